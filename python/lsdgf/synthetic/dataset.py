@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from lsdgf.atomic import whole_folder
 from lsdgf.camera import Camera
@@ -37,16 +38,9 @@ def write_rooms(
 
     The splits share no room, and a split's first frames do not depend on the counts.
     """
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder}: not empty. Choose a new folder for the rendered rooms.")
+    check_empty(folder)
     camera = camera_for(*size)
-    texts = {
-        "classes.txt": list(CLASSES.names),
-        "camera.txt": [f"{camera.fx:g} 0 {camera.cx:g}", f"0 {camera.fy:g} {camera.cy:g}", "0 0 1"],
-        "scenes.txt": [],
-        "train.txt": [],
-        "test.txt": [],
-    }
+    texts: dict[str, list[str]] = {"scenes.txt": [], "train.txt": [], "test.txt": []}
     with whole_folder(folder) as new, progress.task("Rendering rooms", train + test) as advance:
         for stream, (split, count) in enumerate({"train": train, "test": test}.items()):
             for index in range(count):
@@ -54,19 +48,40 @@ def write_rooms(
                     rng = np.random.default_rng([seed, stream, index])
                     room = random_room(rng)
                 name = f"{split}_{index:04d}"
-                view = render(room, _telling_pose(room, rng), camera, *size)
-                rgb, depth = sense(view, rng)
-                write_png(new / "rgb" / f"{name}.png", rgb)
-                write_png(new / "depth" / f"{name}.png", depth)
-                write_label(new / "label" / f"{name}.png", view.label, CLASSES)
+                view = render(room, telling_pose(room, rng), camera, *size)
+                write_frame(new, name, *sense(view, rng), view.label)
                 texts[f"{split}.txt"].append(name)
                 texts["scenes.txt"].append(f"{name} {split}_room_{index // VIEWS_A_ROOM:04d}")
                 advance()
-        for file, lines in texts.items():
-            (new / file).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        write_texts(new, camera, texts)
 
 
-def _telling_pose(room: Room, rng: Generator) -> Pose:
+def check_empty(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: not empty. Choose a new folder for the rendered rooms.")
+
+
+def write_frame(
+    folder: Path,
+    name: str,
+    rgb: NDArray[np.uint8],
+    depth: NDArray[np.uint16],
+    label: NDArray[np.uint8] | None = None,
+) -> None:
+    write_png(folder / "rgb" / f"{name}.png", rgb)
+    write_png(folder / "depth" / f"{name}.png", depth)
+    if label is not None:
+        write_label(folder / "label" / f"{name}.png", label, CLASSES)
+
+
+def write_texts(folder: Path, camera: Camera, lists: dict[str, list[str]]) -> None:
+    """The class and camera files, and `lists`: the lines of further files, by name."""
+    matrix = [f"{camera.fx:g} 0 {camera.cx:g}", f"0 {camera.fy:g} {camera.cy:g}", "0 0 1"]
+    for file, lines in {"classes.txt": CLASSES.names, "camera.txt": matrix, **lists}.items():
+        (folder / file).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def telling_pose(room: Room, rng: Generator) -> Pose:
     """Of a few poses, the one whose picture is shared most evenly among the classes."""
 
     def evenness(pose: Pose) -> float:

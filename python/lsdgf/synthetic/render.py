@@ -13,11 +13,13 @@ from lsdgf.synthetic.rooms import Box, Floats, Pose, Room
 
 @dataclass(frozen=True)
 class View:
-    """Exact colour from 0 to 1, depth in metres, and class."""
+    """Exact colour from 0 to 1, depth in metres, class, box (from 1) and place in the room."""
 
     colour: Floats
     depth: Floats
     label: NDArray[np.uint8]
+    objects: NDArray[np.uint8]
+    points: Floats
 
 
 def render(room: Room, pose: Pose, camera: Camera, width: int, height: int) -> View:
@@ -40,7 +42,11 @@ def render(room: Room, pose: Pose, camera: Camera, width: int, height: int) -> V
         colour[hit] = _shade(room, room.boxes[index], points[hit])
     kinds = np.array([box.kind for box in room.boxes], np.uint8)
     return View(
-        colour.reshape(*u.shape, 3), depth.reshape(u.shape), kinds[nearest].reshape(u.shape)
+        colour.reshape(*u.shape, 3),
+        depth.reshape(u.shape),
+        kinds[nearest].reshape(u.shape),
+        (nearest + 1).astype(np.uint8).reshape(u.shape),
+        points.reshape(*u.shape, 3),
     )
 
 

@@ -2,13 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from huggingface_hub import constants
 from safetensors import safe_open
 
 from lsdgf import InputError
 from lsdgf.cues.sample import Sample
 from lsdgf.frames.classes import load_classes
-from lsdgf.nets import imagenet
+from lsdgf.nets import hub
 from lsdgf.nets.blobs import Normalisation, to_blobs
 from lsdgf.nets.definition import deploy_net
 from lsdgf.nets.initial import initial_weights
@@ -20,7 +19,7 @@ from lsdgf.training.recipe import Recipe
 @pytest.fixture(scope="module")
 def vgg():
     try:
-        return imagenet.download()
+        return hub.fetch("vgg16")
     except InputError as error:
         pytest.skip(str(error))
 
@@ -56,17 +55,3 @@ def test_fc6_and_fc7_keep_every_fourth_filter(vgg, weights):
         fc1, fc2 = (file.get_slice(f"pre_logits.fc{n}.weight")[8:9][0] for n in (1, 2))
     assert weights["fc6_r18_hha"][0][2, 5, 1, 2] == fc1[5, 3, 6]
     assert weights["fc7_r6_rgb"][0][2, 3, 0, 0] == fc2[12, 0, 0]
-
-
-def test_without_cache_or_network_the_way_out_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(InputError, match="scratch"):
-        imagenet.download()
-
-
-def test_a_damaged_download_is_named(tmp_path):
-    path = tmp_path / "model.safetensors"
-    path.write_text("<html>")
-    with pytest.raises(InputError, match="Delete it"):
-        imagenet.front_end(path, [6])

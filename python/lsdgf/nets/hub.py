@@ -122,7 +122,7 @@ def _download(name: str, progress: Progress) -> None:
     with progress.task(f"{name}, MB", megabytes) as advance:
         shown = 0
 
-        class Relay(tqdm):  # type: ignore[type-arg]
+        class Relay(tqdm):  # type: ignore[misc]
             """Passes the count on. The library may keep two, of bytes received and written."""
 
             def __init__(self, **options: Any) -> None:

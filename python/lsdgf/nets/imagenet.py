@@ -4,36 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import hf_hub_download
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 
-from lsdgf.errors import InputError
 from lsdgf.nets.weights import Weights
-
-REPOSITORY = "timm/vgg16.tv_in1k"
-REVISION = "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"  # once cached, it needs no network
 
 # Where each block's convolutions stand in torchvision's `features`.
 _FEATURES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
 
 
-def download() -> Path:
-    try:
-        return Path(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION))
-    except OSError as error:
-        raise InputError(
-            f"{REPOSITORY}: the ImageNet weights are not cached and cannot be downloaded "
-            f'({type(error).__name__}). Connect once, or set weights = "scratch".'
-        ) from None
-
-
 def front_end(path: Path, rates: Sequence[int]) -> Weights:
     """One stream's layers up to fc7, without the stream's suffix. All branches start alike."""
-    try:
-        with safe_open(path, framework="numpy") as file:
-            tensors = file.get_tensors()
-    except SafetensorError as error:
-        raise InputError(f"{path}: damaged ({error}). Delete it to download it again.") from None
+    with safe_open(path, framework="numpy") as file:
+        tensors = file.get_tensors()
     weights = {
         f"conv{block}_{index}": [tensors[f"features.{place}.{kind}"] for kind in ("weight", "bias")]
         for block, places in enumerate(_FEATURES, 1)

@@ -10,6 +10,7 @@ from lsdgf.atomic import whole_file
 from lsdgf.errors import InputError
 from lsdgf.frames.classes import Classes
 from lsdgf.inference.card import WEIGHTS, ModelCard
+from lsdgf.nets import hub, imagenet
 from lsdgf.nets.definition import depends_on_classes, deploy_net
 from lsdgf.nets.solver import INITIAL
 from lsdgf.nets.weights import Shapes, Weights, matching, read_weights, shapes_of, to_message
@@ -42,10 +43,8 @@ def initial_weights(recipe: Recipe, classes: Classes, progress: Progress = SILEN
         source = weights_file(recipe.weights_path)
         origin, copied = str(source), _trained(source, shapes, classes)
     elif recipe.weights == IMAGENET:
-        from lsdgf.nets import imagenet  # huggingface_hub is slow to import
-
-        layers = imagenet.front_end(imagenet.download(), recipe.rates)
-        origin = imagenet.REPOSITORY
+        layers = imagenet.front_end(hub.fetch("vgg16", progress), recipe.rates)
+        origin = hub.SOURCES["vgg16"].repository
         copied = {f"{name}_{stream}": layers[name] for stream in STREAMS for name in layers}
     else:
         return weights

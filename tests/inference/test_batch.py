@@ -61,12 +61,6 @@ def test_each_frame_gets_a_label_and_an_overlay(predict, folder, cli):
     cli("score", *masks, "--classes", folder / "classes.txt").succeeded()
 
 
-def test_without_a_model_it_says_that_none_ships(cli, folder):
-    cli("predict", folder / "rgb", folder / "depth", "--out", folder / "out").refused(
-        "--model", "ships"
-    )
-
-
 def test_one_bad_frame_costs_no_other(predict, folder):
     good = (folder / "depth/2.png").read_bytes()
     (folder / "depth/2.png").write_bytes(good[:80])

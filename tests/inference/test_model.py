@@ -13,7 +13,7 @@ import toy
 import lsdgf
 from lsdgf.cues.sample import make_sample
 from lsdgf.frames.frame import from_arrays
-from lsdgf.inference.model import MAX_NET_PIXELS
+from lsdgf.inference.views import MAX_NET_PIXELS
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def test_each_model_keeps_its_precision(model):
 
 @pytest.mark.parametrize("size", [(64, 48), (128, 96), (640, 480)])
 def test_frames_are_scaled_to_the_models_focal_length(model, size):
-    assert model.prepare(sample(model, *size)).blobs["rgb"].shape == (1, 3, 97, 129)
+    assert model.prepare(sample(model, *size)).passes[0].blobs["rgb"].shape == (1, 3, 97, 129)
 
 
 def test_a_4096x3072_result_holds_no_full_size_maps(model):
@@ -91,7 +91,7 @@ def test_a_4096x3072_result_holds_no_full_size_maps(model):
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     toy.assert_right(result.labels, expected)
-    assert held < 5 * expected.size  # colour and labels are four bytes a pixel
+    assert held < 9 * expected.size  # colour, depth and labels are eight bytes a pixel
 
 
 @pytest.mark.parametrize("focal", [1e-300, 1e6, 1e308])
@@ -100,7 +100,7 @@ def test_an_absurd_focal_length_keeps_the_net_within_bounds(tmp_path, focal):
     card.write_text(json.dumps(json.loads(card.read_text()) | {"focal": focal}))
     model = lsdgf.load(card.parent)
     net_input = model.prepare(sample(model, 128, 96, "26,26,64,48"))
-    assert 1 <= net_input.blobs["affinity"].size < 1.02 * MAX_NET_PIXELS
+    assert 1 <= net_input.passes[0].blobs["affinity"].size < 1.02 * MAX_NET_PIXELS
     assert net_input.frame_size == (96, 128)
 
 
@@ -111,8 +111,3 @@ def test_an_absurd_focal_length_keeps_the_net_within_bounds(tmp_path, focal):
 def test_bad_arrays_are_refused(model, rgb, cause):
     with pytest.raises(lsdgf.InputError, match=cause):
         model.predict(rgb, toy.frame()[1], toy.camera())
-
-
-def test_no_model_ships_yet():
-    with pytest.raises(lsdgf.InputError, match="ships"):
-        lsdgf.load()

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -47,5 +48,21 @@ LabelsFromOption = Annotated[
 GpuOption = Annotated[bool, Option("--gpu", help="Run on the GPU.")]
 PrecisionOption = Annotated[
     Literal["fp32", "bf16"] | None,
-    Option("--precision", help="The arithmetic of convolutions. bf16 is faster on recent CPUs."),
+    Option("--precision", help="The arithmetic. bf16 is faster, where the CPU has it."),
+]
+MODEL_HELP = "fast, default or best, which ship with lsdgf; a model folder; or a finished run."
+FlipOption = Annotated[
+    bool, Option("--flip", help="Average with the mirrored frame's result: twice the work.")
+]
+ScalesOption = Annotated[
+    str,
+    Option("--scales", metavar="S,S,...", help="Average over these scales, such as 0.75,1,1.25."),
+]
+PretrainedOption = Annotated[
+    Path | None,
+    Option(
+        "--pretrained",
+        metavar="DIR",
+        help="A folder that holds the model's DINOv2 weights, which are then not downloaded.",
+    ),
 ]

@@ -94,6 +94,7 @@ def evaluate(
         "Model": run.name,
         "Recipe": model.card.recipe,
         "Precision": model.precision,
+        "Testing": str(model.views),
         "Data": store.folder.resolve().name,
         "Split": f"{split}, {len(names):,} frame{'s' * (len(names) > 1)}",
         "Crop": store.crop or "none",
@@ -104,6 +105,8 @@ def evaluate(
         crop=store.crop,
         recipe=model.card.recipe,
         precision=model.precision,
+        flip=model.views.flip,
+        scales=sorted(model.views.scales),
         model=model.fingerprint,
         data=store.fingerprint,
     )

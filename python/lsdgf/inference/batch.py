@@ -14,16 +14,15 @@ from numpy.typing import NDArray
 from lsdgf.atomic import remove_partial
 from lsdgf.cues.sample import make_sample
 from lsdgf.errors import InputError
-from lsdgf.frames.frame import Reading
+from lsdgf.frames.frame import Frame
 from lsdgf.frames.listing import pair_inputs, refuse_overwriting
 from lsdgf.frames.options import DepthOptions
-from lsdgf.frames.orientation import Orientation
 from lsdgf.frames.reading import read_frame
 from lsdgf.frames.refusals import Refusals
 from lsdgf.frames.summary import ReadingSummary
 from lsdgf.inference.checksum import checksum
 from lsdgf.inference.model import Model, NetInput, helper_threads
-from lsdgf.inference.outputs import LABELS, OVERLAYS, Outputs
+from lsdgf.inference.outputs import CLOUDS, LABELS, OVERLAYS, Outputs
 from lsdgf.progress import SILENT, Progress
 from lsdgf.stored import locked
 
@@ -32,12 +31,10 @@ type Frames = dict[str, tuple[Path, Path]]
 
 @dataclass(frozen=True)
 class _Ready:
-    """What is still needed of a frame once its cues are made."""
+    """A frame whose cues are made."""
 
     stem: str
-    rgb: NDArray[np.uint8]
-    orientation: Orientation
-    reading: Reading
+    frame: Frame
     net_input: NetInput
 
 
@@ -48,21 +45,22 @@ def predict_files(
     out: Path,
     options: DepthOptions,
     progress: Progress = SILENT,
+    ply: bool = False,
 ) -> tuple[int, int]:
     """Label two files or two folders. Returns how many frames were labelled, and how many kept.
 
     Frames that are refused raise one `InputError`, after all the others are finished.
     """
     frames = pair_inputs(rgb, depth)
-    refuse_overwriting([out / LABELS, out / OVERLAYS], [rgb, depth])
+    refuse_overwriting([out / LABELS, out / OVERLAYS, *[out / CLOUDS] * ply], [rgb, depth])
     outputs = (Outputs(out, stem) for stem in frames)
     refuse_overwriting(
-        (path for pair in outputs for path in (pair.label, pair.overlay)),
+        (path for each in outputs for path in (each.label, each.overlay, each.cloud)),
         (path for pair in frames.values() for path in pair),
     )
     with _claimed(out):
-        pending = _pending(frames, out, _settings(model, options))
-        refusals = _label(model, frames, pending, out, options, progress)
+        pending = _pending(frames, out, _settings(model, options), ply)
+        refusals = _label(model, frames, pending, out, options, progress, ply)
     if refusals:
         raise refusals.error()
     return len(pending), len(frames) - len(pending)
@@ -75,8 +73,8 @@ def _claimed(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):
         try:
-            remove_partial(out / LABELS)
-            remove_partial(out / OVERLAYS)
+            for kind in (LABELS, OVERLAYS, CLOUDS):
+                remove_partial(out / kind)
             yield
         finally:
             if new:
@@ -87,11 +85,11 @@ def _claimed(out: Path) -> Iterator[None]:
 def _settings(model: Model, options: DepthOptions) -> str:
     """Everything but its own files that a frame's result depends on."""
     camera = options.calibration and (options.calibration.camera, options.calibration.size)
-    arithmetic = (version("lsdgf"), model.precision, model.gpu)
+    arithmetic = (version("lsdgf"), model.precision, model.gpu, model.views)
     return repr((model.fingerprint, arithmetic, camera, options.scale, options.gravity))
 
 
-def _pending(frames: Frames, out: Path, settings: str) -> dict[str, str]:
+def _pending(frames: Frames, out: Path, settings: str, ply: bool) -> dict[str, str]:
     """The frames to label, each with the checksum of what it is made from."""
     pending = {}
     for stem, files in frames.items():
@@ -99,7 +97,7 @@ def _pending(frames: Frames, out: Path, settings: str) -> dict[str, str]:
             source = checksum(settings, *files)
         except OSError:  # Reading the frame will refuse it by name.
             source = ""
-        if not (source and Outputs(out, stem).made_from(source)):
+        if not (source and Outputs(out, stem).made_from(source, ply)):
             pending[stem] = source
     return pending
 
@@ -111,6 +109,7 @@ def _label(
     out: Path,
     options: DepthOptions,
     progress: Progress,
+    ply: bool,
 ) -> Refusals:
     """Run the net in this thread, while others read ahead and write behind."""
     refusals, readings = Refusals(len(frames)), ReadingSummary()
@@ -130,15 +129,14 @@ def _label(
             frame = read_frame(*frames[stem], options)
         except InputError as error:
             return error
-        assert frame.reading
-        net_input = model.prepare(make_sample(frame, model.card.cues))
-        return _Ready(stem, frame.rgb, frame.orientation, frame.reading, net_input)
+        return _Ready(stem, frame, model.prepare(make_sample(frame, model.card.cues)))
 
     def run_net(ready: _Ready | InputError) -> tuple[_Ready, NDArray[np.uint8]] | None:
         if isinstance(ready, InputError):
             refusals.add(ready)
             return None
-        readings.add(ready.reading)
+        assert ready.frame.reading
+        readings.add(ready.frame.reading)
         labels = model.label(ready.net_input)
         discard_outdated()
         return ready, labels
@@ -147,7 +145,7 @@ def _label(
         if job:
             ready, labels = job
             Outputs(out, ready.stem).write(
-                pending[ready.stem], ready.rgb, labels, model.classes, ready.orientation
+                pending[ready.stem], ready.frame, labels, model.classes, ply
             )
 
     # Frames can be large, so each thread has one waiting, and no more.

@@ -1,56 +1,80 @@
 """A trained model, from frames to labels."""
 
-import math
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lsdgf.cli.console import ConsoleProgress
+from lsdgf.cues.arrays import resize_smooth
 from lsdgf.cues.sample import Sample, make_sample
 from lsdgf.errors import InputError
-from lsdgf.frames.frame import from_arrays
+from lsdgf.frames.frame import Frame, from_arrays
 from lsdgf.frames.intrinsics import CameraLike
 from lsdgf.inference.card import DEPLOY, WEIGHTS, ModelCard
 from lsdgf.inference.checksum import checksum
 from lsdgf.inference.network import Network
 from lsdgf.inference.recycling import Recycler
 from lsdgf.inference.result import Maps, Result, likeliest
-from lsdgf.nets.blobs import Blob, at_focal, to_blobs
+from lsdgf.inference.shipped import find_model
+from lsdgf.inference.views import Views
+from lsdgf.nets.blobs import Blob, to_blobs
+from lsdgf.progress import SILENT, Progress
+from lsdgf.runtime import load_caffe
 
-MAX_NET_PIXELS = 2_100_000
-"""A very wide lens is scaled only this far (1920×1080 fits), which bounds the net's memory."""
+_ONE_VIEW = Views()
 
 
 @dataclass(frozen=True)
-class NetInput:
-    """A frame as the net takes it. Sizes are height and width."""
+class Pass:
+    """One view of a frame, as the net takes it. Sizes are height and width."""
 
     blobs: dict[str, Blob]
     scaled_size: tuple[int, ...]
     """The part of the blobs that the frame fills."""
+    mirrored: bool
+
+
+@dataclass(frozen=True)
+class NetInput:
+    passes: list[Pass]
+    """The first is the largest, and is not mirrored."""
     frame_size: tuple[int, ...]
 
 
 class Model:
     """Made by `lsdgf.load`. Threads may share it; their passes through the net take turns."""
 
-    def __init__(self, folder: Path, gpu: bool = False, precision: str | None = None) -> None:
-        files = [folder / name for name in (ModelCard.FILE, DEPLOY, WEIGHTS)]
-        for path in files:
-            if path.exists() and not path.is_file():  # A pipe or a device could be read for ever.
-                raise InputError(f"{path}: not an ordinary file. Copy the model again.")
+    def __init__(
+        self,
+        folder: Path,
+        gpu: bool = False,
+        precision: str | None = None,
+        views: Views = _ONE_VIEW,
+        pretrained: Path | None = None,
+        progress: Progress = SILENT,
+    ) -> None:
         self.folder = folder
-        self.card = ModelCard.read(folder)
+        self.card = read_card(folder)
         self.classes = self.card.classes
         self.gpu = gpu
-        self.precision = os.environ.get("LSDGF_PRECISION") or precision or self.card.precision
-        self._network = Network(folder, len(self.classes), gpu, self.precision)
+        self.views = views
+        wanted = os.environ.get("LSDGF_PRECISION") or precision or self.card.precision
+        self._network = Network(folder, len(self.classes), gpu, wanted)
+        self.precision = wanted if gpu else _on_this_cpu(wanted)
+        """The arithmetic that runs, which is fp32 where the machine lacks what was asked for."""
         self._recycler = Recycler(spares=2)
-        self.fingerprint = checksum(*files)
+
+    @cached_property
+    def fingerprint(self) -> str:
         """Equal for equal models, wherever they lie."""
+        return checksum(*model_files(self.folder))
 
     def predict(
         self,
@@ -63,37 +87,66 @@ class Model:
     ) -> Result:
         """Label one frame. `rgb` is uint8, in RGB order; the rest is as for `lsdgf.hha`."""
         frame = from_arrays(rgb, depth, camera, gravity, depth_scale)
-        return self.predict_sample(make_sample(frame, self.card.cues))
+        return self.predict_sample(make_sample(frame, self.card.cues), frame)
 
-    def predict_sample(self, sample: Sample) -> Result:
-        """Label a frame whose cues are made. The result shares no memory with it or the net."""
+    def predict_sample(self, sample: Sample, frame: Frame | None = None) -> Result:
+        """Label a frame whose cues are made. The result shares no memory with it or the net.
+
+        With the `frame` that the sample was made of, the result can write a point cloud.
+        """
         net_input = self.prepare(sample)
-        with self._network.forward(net_input.blobs) as blobs:
-            probabilities = self._recycler.copy(self._maps(blobs["prob"], net_input))
-            gate = self._recycler.copy(self._maps(blobs["gate"], net_input))
+        probabilities, gate = self._mean_maps(net_input, "prob", "gate")
         labels = self._labels(probabilities, net_input)
-        return Result(sample.rgb.copy(), labels, probabilities, gate, self.classes)
+        geometry = frame and (frame.depth.copy(), frame.camera)
+        return Result(sample.rgb.copy(), labels, probabilities, gate, self.classes, geometry)
 
     def prepare(self, sample: Sample) -> NetInput:
         """Scale a frame to the model's focal length. This can run beside the net."""
-        longest_focal = sample.focal * math.sqrt(MAX_NET_PIXELS / sample.regions.size)
-        scaled = at_focal(sample, min(self.card.focal, longest_focal))
-        blobs = to_blobs(scaled, self.card.normalisation)
-        return NetInput(blobs, scaled.regions.shape, sample.regions.shape)
+        passes = [
+            Pass(to_blobs(view, self.card.normalisation), view.regions.shape, mirrored)
+            for view, mirrored in self.views.of(sample, self.card.focal)
+        ]
+        return NetInput(passes, sample.regions.shape)
 
     def label(self, net_input: NetInput) -> NDArray[np.uint8]:
         """The labels alone, which spares copying the probabilities and the gate."""
-        with self._network.forward(net_input.blobs) as blobs:
-            return self._labels(self._maps(blobs["prob"], net_input), net_input)
+        with self.maps(net_input, "prob") as [probabilities]:
+            return self._labels(probabilities, net_input)
 
-    def _maps(self, blob: Any, net_input: NetInput) -> Maps:
+    @contextmanager
+    def maps(self, net_input: NetInput, *names: str) -> Iterator[list[Maps]]:
+        """The outputs `names` at the first pass's size. They hold only until the block ends."""
+        first, *others = net_input.passes
+        if others:
+            yield self._mean_maps(net_input, *names)
+        else:
+            with self._network.forward(first.blobs) as blobs:
+                yield [self._maps(blobs[name], first) for name in names]
+
+    def _mean_maps(self, net_input: NetInput, *names: str) -> list[Maps]:
+        """Copies of the outputs `names`, averaged over the passes at the first one's size."""
+        first, *others = net_input.passes
+        with self._network.forward(first.blobs) as blobs:
+            sums = [self._recycler.copy(self._maps(blobs[name], first)) for name in names]
+        for other in others:
+            with self._network.forward(other.blobs) as blobs:
+                for name, maps in zip(names, sums, strict=True):
+                    for total, plane in zip(maps, self._maps(blobs[name], other), strict=True):
+                        resized = resize_smooth(plane, *total.shape)
+                        total += resized[:, ::-1] if other.mirrored else resized
+        if others:
+            for maps in sums:
+                maps /= len(net_input.passes)
+        return sums
+
+    def _maps(self, blob: Any, one: Pass) -> Maps:
         """A view of an output, without the padding."""
-        if blob.data.shape[2:] != net_input.blobs["rgb"].shape[2:]:
+        if blob.data.shape[2:] != one.blobs["rgb"].shape[2:]:
             raise InputError(
                 f"{self.folder / DEPLOY}: the net's output does not have its input's size. "
                 "Give a model that `lsdgf train` wrote."
             )
-        height, width = net_input.scaled_size
+        height, width = one.scaled_size
         return np.asarray(blob.data[0, :, :height, :width])
 
     def _labels(self, probabilities: Maps, net_input: NetInput) -> NDArray[np.uint8]:
@@ -109,28 +162,42 @@ class Model:
         return f"<Model {self.folder}: recipe {self.card.recipe}, {len(self.classes)} classes>"
 
 
-def load(
-    path: str | os.PathLike[str] | None = None, *, gpu: bool = False, precision: str | None = None
-) -> Model:
-    """Open a model folder, or the model of a finished run.
+def _on_this_cpu(precision: str) -> str:
+    build = load_caffe()._caffe.build_info()
+    has_bf16 = build["native_bf16"] == "yes" and build["engine"] == "fast"
+    return "bf16" if precision == "bf16" and has_bf16 else "fp32"
 
-    `precision` is "fp32" or "bf16", and by default what the model was trained in.
+
+def model_files(folder: Path) -> list[Path]:
+    return [folder / name for name in (ModelCard.FILE, DEPLOY, WEIGHTS)]
+
+
+def read_card(folder: Path) -> ModelCard:
+    for path in model_files(folder):
+        if path.exists() and not path.is_file():  # A pipe or a device could be read for ever.
+            raise InputError(f"{path}: not an ordinary file. Copy the model again.")
+    return ModelCard.read(folder)
+
+
+def load(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    gpu: bool = False,
+    precision: str | None = None,
+    flip: bool = False,
+    scales: str | Sequence[float] = (1,),
+    pretrained: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Open a shipped model ("fast", "default" or "best"), a model folder, or a finished run.
+
+    `precision` is "fp32" or "bf16", and by default the model's own. With `flip` and several
+    `scales`, the probabilities are averaged over those views of each frame. A pretrained front end
+    is downloaded once, with progress on stderr, unless `pretrained` names a folder that holds it.
     """
-    if path is None:
-        raise InputError(
-            "No trained model ships with lsdgf yet. Make one with `lsdgf train`, and give its "
-            "folder as --model, or to lsdgf.load()."
-        )
-    folder = Path(path)
-    if not (folder / ModelCard.FILE).exists():
-        if (folder / "model").is_dir():
-            folder /= "model"
-        elif (folder / "run.json").exists():
-            raise InputError(
-                f"{folder}: this run has not finished, so it has no model. Run the same "
-                "`lsdgf train` again to go on with it."
-            )
-    return Model(folder, gpu, precision)
+    progress = progress or ConsoleProgress()
+    views, named = Views.parse(flip, scales), None if pretrained is None else Path(pretrained)
+    return Model(find_model(path, progress), gpu, precision, views, named, progress)
 
 
 def helper_threads() -> int:

@@ -1,12 +1,16 @@
 """What a model makes of one frame."""
 
+import os
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from lsdgf.camera import Camera
 from lsdgf.frames.classes import Classes
+from lsdgf.inference.cloud import write_cloud
 from lsdgf.inference.overlay import overlay
 
 type Maps = NDArray[np.float32]
@@ -52,6 +56,7 @@ class Result:
         probabilities: Maps,
         gate: Maps,
         classes: Classes,
+        geometry: tuple[NDArray[np.float32], Camera] | None = None,
     ) -> None:
         self.labels = labels
         """H×W. Label k is the class `classes.names[k - 1]`."""
@@ -59,6 +64,7 @@ class Result:
         self._rgb = rgb
         self._probabilities = probabilities
         self._gate = gate
+        self._geometry = geometry
 
     def _at_full_size(self, maps: Maps) -> Maps:
         size = self.labels.shape
@@ -88,6 +94,12 @@ class Result:
     def overlay(self, legend: bool = True) -> NDArray[np.uint8]:
         """The colour picture tinted by class, as H×W×3 RGB."""
         return overlay(self._rgb, self.labels, self.classes, legend)
+
+    def write_ply(self, path: str | os.PathLike[str]) -> None:
+        """Write a point cloud: each pixel that has a depth, with its label and class colour."""
+        if self._geometry is None:
+            raise ValueError("This result has no depth. `Model.predict` gives one that has.")
+        write_cloud(Path(path), *self._geometry, self.labels, self.classes)
 
     def __repr__(self) -> str:
         height, width = self.labels.shape

@@ -1,0 +1,66 @@
+"""Models by name, and the precision that they report."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import toy
+
+import lsdgf
+from lsdgf.inference import shipped
+from lsdgf.runtime import load_caffe
+
+
+@pytest.fixture
+def models(tmp_path, monkeypatch):
+    """Stand-ins for the shipped models, and an empty working folder."""
+    for name in shipped.NAMES:
+        shutil.copytree(toy.MODEL, tmp_path / "models" / name)
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path / "models")
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    return tmp_path / "models"
+
+
+def test_names_and_the_default(models, cli):
+    assert lsdgf.load().folder == models / "default"
+    Path("best").mkdir()  # no model, but perhaps an earlier --out
+    for name in shipped.NAMES:
+        assert lsdgf.load(name).folder == models / name
+    toy.write_frames(Path(), ["a"])
+    command = "predict", "rgb", "depth", "--camera", toy.camera(), "--out", "out"
+    assert "Labelled 1" in cli(*command).succeeded().out
+    cli(*command, "--model", "fastest").refused("fastest", "fast, default, best")
+
+
+def test_a_users_model_of_the_same_name_wins_and_says_so(models, capfd):
+    shutil.copytree(toy.MODEL, "default/model")
+    assert lsdgf.load("default").folder == Path("default/model")
+    assert "not the shipped model" in capfd.readouterr().err
+    assert lsdgf.load("./default").folder == Path("default/model")
+    assert lsdgf.load().folder == models / "default"
+    assert not capfd.readouterr().err
+
+
+def test_a_path_never_names_a_shipped_model(models):
+    for path in (Path("fast"), "./fast"):
+        with pytest.raises(lsdgf.InputError, match="fast"):
+            lsdgf.load(path)
+
+
+def test_the_precision_is_the_one_that_runs(monkeypatch):
+    for wanted in ("bf16", "tf32", "fp32"):
+        model = lsdgf.load(toy.MODEL, precision=wanted)
+        assert model.precision == load_caffe()._caffe.build_info()["precision"]
+    monkeypatch.setenv("LSDGF_ENGINE", "caffe")
+    assert lsdgf.load(toy.MODEL, precision="bf16").precision == "fp32"
+
+
+def test_a_cpu_without_bf16_reports_fp32():
+    code = "import lsdgf, sys; print(lsdgf.load(sys.argv[1], precision='bf16').precision)"
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    command = [sys.executable, "-c", code, toy.MODEL]
+    assert subprocess.check_output(command, env=environment, text=True) == "fp32\n"

@@ -14,3 +14,11 @@ def test_an_unknown_precision_is_refused(capsys, monkeypatch):
     monkeypatch.setenv("LSDGF_PRECISION", "half")
     assert main(["info"]) == 2
     assert "LSDGF_PRECISION is 'half'" in capsys.readouterr().err
+
+
+def test_info_lists_the_pretrained_weights_at_hand(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("LSDGF_PRETRAINED", str(tmp_path))
+    assert "Pretrained:    none yet\n" in cli("info").out
+    (tmp_path / "dinov2-base").mkdir()
+    (tmp_path / "dinov2-base/model.safetensors").touch()
+    assert "Pretrained:    dinov2-base\n" in cli("info").out

@@ -11,6 +11,7 @@ def info() -> None:
 
     from huggingface_hub.constants import HF_HUB_CACHE
 
+    from lsdgf.nets import hub
     from lsdgf.runtime import load_caffe
 
     caffe = load_caffe()
@@ -28,6 +29,7 @@ def info() -> None:
         "CUDA": build["cuda"] or "not compiled in",
         "GPU": ", ".join(caffe._caffe.gpu_names()) or f"none: {caffe._caffe.gpu_obstacle()}",
         "Weights cache": HF_HUB_CACHE,
+        "Pretrained": ", ".join(n for n in hub.SOURCES if hub.location(n).is_file()) or "none yet",
         "Source cache": cache / "lsdgf" / "sources",
     }
     for name, value in rows.items():

@@ -1,6 +1,7 @@
 """Segmentation metrics, from one confusion matrix over all frames. Figures are percentages."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from lsdgf.errors import InputError
 from lsdgf.evaluation.boundary import boundary_f
+from lsdgf.evaluation.tasks import Task, tasks_of
 from lsdgf.frames.classes import Classes
 
 TITLES = {
@@ -19,6 +21,9 @@ TITLES = {
     "fw_iou": "Frequency-weighted IoU",
     "boundary_f": "Boundary F-score",
 }
+SHORT_TITLES = dict(
+    zip(TITLES, ("Pixel acc.", "Mean acc.", "Mean IoU", "F.w. IoU", "Boundary F"), strict=True)
+)
 
 _EXACT_COUNT = 1 << 24  # OpenCV returns counts as float32
 
@@ -68,6 +73,17 @@ def _iou(confusion: NDArray[np.int64]) -> NDArray[np.float64]:
     return _percent(hits, confusion.sum(0) + confusion.sum(1) - hits)[1:]
 
 
+def _pixel_figures(confusion: NDArray[np.int64]) -> dict[str, float]:
+    """The four figures that follow from a confusion matrix."""
+    pixels, iou = confusion.sum(1)[1:], _iou(confusion)
+    return {
+        "pixel_accuracy": float(_percent(confusion.trace(), pixels.sum())),
+        "mean_accuracy": _mean(_accuracy(confusion)),
+        "mean_iou": _mean(iou),
+        "fw_iou": float(_percent(np.nansum(pixels * iou) / 100, pixels.sum())),
+    }
+
+
 def _or_none(value: float) -> float | None:
     return None if np.isnan(value) else float(value)
 
@@ -75,6 +91,17 @@ def _or_none(value: float) -> float | None:
 def figure(value: float | None) -> str:
     """A percentage as it is shown to people."""
     return "n/a" if value is None else f"{value:.2f}"
+
+
+def figures_table(heading: str, rows: Mapping[str, Mapping[str, float]]) -> str:
+    """Several summaries, one a line. All have the same keys."""
+    keys = list(next(iter(rows.values())))
+    width = max(map(len, [heading, *rows]))
+    lines = [[heading, *map(SHORT_TITLES.__getitem__, keys)]]
+    lines += [[name, *(figure(row[key]) for key in keys)] for name, row in rows.items()]
+    return "\n".join(
+        name.ljust(width) + "".join(f"{cell:>12}" for cell in cells) for name, *cells in lines
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,14 +156,22 @@ class Scores:
 
     def summary(self) -> dict[str, float]:
         """The figures named in `TITLES`. They are NaN while no pixel is labelled."""
-        pixels, iou = self.confusion.sum(1)[1:], _iou(self.confusion)
-        return {
-            "pixel_accuracy": float(_percent(self.confusion.trace(), pixels.sum())),
-            "mean_accuracy": _mean(_accuracy(self.confusion)),
-            "mean_iou": _mean(iou),
-            "fw_iou": float(_percent(np.nansum(pixels * iou) / 100, pixels.sum())),
-            "boundary_f": _mean(np.array([frame.boundary_f for frame in self.per_frame])),
-        }
+        boundary = _mean(np.array([frame.boundary_f for frame in self.per_frame]))
+        return _pixel_figures(self.confusion) | {"boundary_f": boundary}
+
+    def task_summaries(self) -> dict[str, dict[str, float]]:
+        """The figures of the coarser tasks, by title. Only NYU-40 has any."""
+        tasks = tasks_of(self.classes)
+        return {task.title: _pixel_figures(task.merge(self.confusion)) for task in tasks}
+
+    def _task_fields(self, task: Task) -> dict[str, Any]:
+        confusion = task.merge(self.confusion)
+        columns = zip(task.members, _accuracy(confusion), _iou(confusion), strict=True)
+        classes = [
+            {"name": name, "accuracy": _or_none(accuracy), "iou": _or_none(iou)}
+            for name, accuracy, iou in columns
+        ]
+        return _pixel_figures(confusion) | {"classes": classes}
 
     def per_class(self) -> list[ClassFigures]:
         pixels = self.confusion.sum(1)[1:]
@@ -149,9 +184,11 @@ class Scores:
 
     def summary_table(self) -> str:
         rows = [(TITLES[key], figure(value)) for key, value in self.summary().items()]
-        return "\n".join(
+        table = "\n".join(
             f"{title:<23}{text:>7}" for title, text in [("Frames", self.frames), *rows]
         )
+        tasks = self.task_summaries()
+        return f"{table}\n\n{figures_table('Task', tasks)}" if tasks else table
 
     def class_table(self) -> str:
         """Names come last, so that no name can push a column out of line."""
@@ -169,6 +206,7 @@ class Scores:
             **self.summary(),
             "frames": self.frames,
             **context,
+            "tasks": {task.key: self._task_fields(task) for task in tasks_of(self.classes)},
             "classes": [asdict(row) for row in self.per_class()],
             "confusion": self.confusion[1:, 1:].tolist(),
             "per_frame": [asdict(frame) for frame in self.per_frame],

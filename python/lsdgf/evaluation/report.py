@@ -92,9 +92,16 @@ def _css_colour(colour: Sequence[int]) -> str:
 
 
 def render(
-    scores: Scores, facts: Mapping[str, str], curves: Sequence[Curve], examples: Sequence[Example]
+    scores: Scores,
+    facts: Mapping[str, str],
+    curves: Sequence[Curve],
+    examples: Sequence[Example],
+    poolings: Mapping[str, Mapping[str, float]] | None = None,
 ) -> str:
-    """The page. `facts` say what was scored; they and all names are escaped."""
+    """The page. `facts` say what was scored; they and all names are escaped.
+
+    `poolings` holds a summary for each way of pooling that was compared.
+    """
     templates = Environment(
         loader=PackageLoader("lsdgf.evaluation", "page"),
         autoescape=True,
@@ -108,6 +115,8 @@ def render(
         facts=facts,
         titles=TITLES,
         summary=scores.summary(),
+        tasks=scores.task_summaries(),
+        poolings=poolings,
         rows=scores.per_class(),
         labelled=int(confusion.sum()),
         names=["unlabelled", *scores.classes.names],

@@ -29,3 +29,8 @@ def build(text, phase=caffe.TEST):
     with tempfile.NamedTemporaryFile("w") as file:
         print(text, file=file, flush=True)
         return caffe.Net(file.name, phase)
+
+
+def shapes_of(net):
+    """The parameters that a `caffe.Net` needs."""
+    return {name: [tuple(blob.shape) for blob in blobs] for name, blobs in net.params.items()}

@@ -1,6 +1,9 @@
 """Loading Caffe for our own use: quiet, on the chosen device, at the chosen precision."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from lsdgf.errors import InputError
@@ -38,3 +41,11 @@ def load_caffe(gpu: bool = False, precision: str | None = None) -> Any:
     except RuntimeError as error:
         raise InputError(str(error)) from None
     return caffe
+
+
+@contextmanager
+def as_prototxt(message: Any) -> Iterator[str]:
+    """The name of a file that holds a net or a solver. Caffe reads them only from files."""
+    with NamedTemporaryFile("w", encoding="utf-8", suffix=".prototxt") as file:
+        print(message, file=file, flush=True)
+        yield file.name

@@ -9,13 +9,14 @@ import corruption
 import numpy as np
 import pytest
 import toy
+from caffe_nets import shapes_of
 from google.protobuf import text_format
 
 import lsdgf
 from lsdgf.inference.card import DEPLOY, WEIGHTS, ModelCard, save_model
 from lsdgf.inference.deploy import read_deploy
 from lsdgf.nets.definition import deploy_net
-from lsdgf.nets.weights import read_weights, shapes_of, to_message
+from lsdgf.nets.weights import read_weights, to_message
 from lsdgf.runtime import load_caffe
 from lsdgf.training.recipe import load_recipe
 

@@ -8,7 +8,8 @@ from lsdgf.nets.__main__ import main as write_files
 from lsdgf.nets.definition import deploy_net, train_net
 from lsdgf.nets.solver import solver
 from lsdgf.runtime import load_caffe
-from lsdgf.training.recipe import BUILT_IN, STAGES, Recipe, load_recipe
+from lsdgf.training.recipe import BUILT_IN, load_recipe
+from lsdgf.training.recipes.aspp import AsppRecipe
 
 COMMITTED = Path(__file__).parents[2] / "prototxt"
 
@@ -26,13 +27,13 @@ def build(recipe, classes, tmp_path):
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_the_committed_prototxts_are_the_generators(name, tmp_path):
     write_files(["prototxts", name, str(tmp_path)])
-    assert len(texts(tmp_path)) == 7
+    assert len(texts(tmp_path)) == 2 * len(load_recipe(name).stages) + 1
     advice = f"Run: python -m lsdgf.nets prototxts {name} prototxt/{name}"
     assert texts(COMMITTED / name) == texts(tmp_path), advice
 
 
 def test_the_papers_sizes(tmp_path):
-    net = build(Recipe(), 40, tmp_path)
+    net = build(AsppRecipe(), 40, tmp_path)
     sizes = {
         "pool1": (64, 209),
         "pool5": (512, 53),
@@ -49,8 +50,8 @@ def test_the_papers_sizes(tmp_path):
 
 
 def test_the_papers_settings():
-    train = {layer.name: layer for layer in train_net(Recipe(), 40, "fusion").layer}
-    deploy = {layer.name: layer for layer in deploy_net(Recipe(), 40).layer}
+    train = {layer.name: layer for layer in train_net(AsppRecipe(), 40, "fusion").layer}
+    deploy = {layer.name: layer for layer in deploy_net(AsppRecipe(), 40).layer}
     decoder = [f"{name}_rgb" for name in ("unpool1", "avepool1", "unpool2", "avepool2")]
     assert [train[name].pooling_param.kernel_size for name in decoder] == [5, 5, 5, 11]
     assert [deploy[name].pooling_param.kernel_size for name in decoder] == [5, 5, 5, 15]
@@ -65,8 +66,8 @@ def test_the_papers_settings():
         )
         == 8
     )
-    for stage, rate in zip(STAGES, (1e-3, 1e-3, 1e-6), strict=True):
-        one = solver(Recipe(), stage)
+    for stage, rate in zip(AsppRecipe().stages, (1e-3, 1e-3, 1e-6), strict=True):
+        one = solver(AsppRecipe(), stage)
         assert (one.type, one.lr_policy, one.max_iter) == ("SGD", "poly", 20_000)
         numbers = (one.base_lr, one.power, one.momentum, one.weight_decay)
         assert numbers == pytest.approx((rate, 0.9, 0.9, 5e-4))

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from caffe_nets import shapes_of
 from safetensors import safe_open
 
 from lsdgf import InputError
@@ -11,9 +12,9 @@ from lsdgf.nets import hub
 from lsdgf.nets.blobs import Normalisation, to_blobs
 from lsdgf.nets.definition import deploy_net
 from lsdgf.nets.initial import initial_weights
-from lsdgf.nets.weights import copy_into, matching, shapes_of
+from lsdgf.nets.weights import copy_into, matching
 from lsdgf.runtime import load_caffe
-from lsdgf.training.recipe import Recipe
+from lsdgf.training.recipes.aspp import AsppRecipe
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def vgg():
 
 @pytest.fixture(scope="module")
 def weights(vgg):
-    return initial_weights(Recipe(), load_classes("nyu40"))
+    return initial_weights(AsppRecipe(), load_classes("nyu40"))
 
 
 @pytest.mark.parametrize("stream", ["rgb", "hha"])
@@ -34,7 +35,7 @@ def test_conv1_and_conv2_agree_with_pytorch(weights, stream, tmp_path):
     """reference/make_vgg.py wrote the numbers. They cover the normalisation too."""
     reference = np.load(Path(__file__).with_name("reference") / "vgg.npz")
     caffe, path = load_caffe(), tmp_path / "deploy.prototxt"
-    path.write_text(str(deploy_net(Recipe(), 40)))
+    path.write_text(str(deploy_net(AsppRecipe(), 40)))
     net = caffe.Net(str(path), caffe.TEST)
     shapes = {k: v for k, v in shapes_of(net).items() if not k.startswith(("fc8", "gated"))}
     fitting = matching(weights, shapes, path)

@@ -1,14 +1,15 @@
 import corruption
 import numpy as np
 import pytest
+from caffe_nets import shapes_of
 
 from lsdgf import InputError
 from lsdgf.nets.definition import deploy_net
-from lsdgf.nets.weights import copy_into, matching, read_weights, shapes_of, to_message
+from lsdgf.nets.weights import copy_into, matching, read_weights, to_message
 from lsdgf.runtime import load_caffe
-from lsdgf.training.recipe import Recipe
+from lsdgf.training.recipes.aspp import AsppRecipe
 
-RECIPE = Recipe(weights="scratch", widths=(2,) * 5, depths=(1,) * 5, branch_width=2, rates=(1,))
+RECIPE = AsppRecipe(weights="scratch", widths=(2,) * 5, depths=(1,) * 5, branch_width=2, rates=(1,))
 
 
 @pytest.fixture

@@ -36,7 +36,8 @@ def test_outside_a_solver_passes_follow_each_other(net):
     for iteration, rows in ((0, slice(0, 2)), (0, slice(2, 4)), (1, slice(0, 2))):
         split.forward(end="data")
         for name in ("rgb", "hha", "affinity", "label", "keys"):
-            assert np.array_equal(split.blobs[name].data, sampler.batch(iteration)[name][rows])
+            wanted = [sample[name] for sample in sampler.batch(iteration)[0][rows]]
+            assert np.array_equal(split.blobs[name].data, np.concatenate(wanted))
     assert split.layers[0].waited > 0
 
 

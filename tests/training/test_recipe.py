@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsdgf import InputError
-from lsdgf.training.recipe import BUILT_IN, STAGES, Recipe, load_recipe
+from lsdgf.training.recipe import BUILT_IN, load_recipe
+from lsdgf.training.recipes.aspp import AsppRecipe
 
 
 def written(tmp_path, content):
@@ -18,8 +19,8 @@ def written(tmp_path, content):
 
 
 def test_a_file_holds_what_differs_from_the_paper(tmp_path):
-    assert load_recipe("paper") == Recipe()
-    assert load_recipe(written(tmp_path, "batch = 2")) == Recipe(batch=2)
+    assert load_recipe("paper") == AsppRecipe()
+    assert load_recipe(written(tmp_path, "batch = 2")) == AsppRecipe(batch=2)
 
 
 def test_a_file_may_build_on_another_recipe_and_set_wins(tmp_path):
@@ -28,12 +29,12 @@ def test_a_file_may_build_on_another_recipe_and_set_wins(tmp_path):
 
 
 def test_a_file_from_windows(tmp_path):
-    assert load_recipe(written(tmp_path, "\ufeff# é\r\nbatch = 2\r\n\r\n")) == Recipe(batch=2)
+    assert load_recipe(written(tmp_path, "\ufeff# é\r\nbatch = 2\r\n\r\n")) == AsppRecipe(batch=2)
 
 
 def test_set_reads_toml_values_and_bare_words():
     changes = ["base_lr=1e-4", "precision=bf16", "mirror = false", 'validation_rooms=["a=b"]']
-    assert load_recipe("paper", changes) == Recipe(
+    assert load_recipe("paper", changes) == AsppRecipe(
         base_lr=1e-4, precision="bf16", mirror=False, validation_rooms=("a=b",)
     )
 
@@ -41,7 +42,7 @@ def test_set_reads_toml_values_and_bare_words():
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_iterations_shortens_every_stage(name):
     recipe = load_recipe(name, ["iterations=3"])
-    assert [recipe.length(stage) for stage in STAGES] == [3, 3, 3]
+    assert {recipe.length(stage) for stage in recipe.stages} == {3}
 
 
 def test_weights_count_from_where_they_were_named(tmp_path, monkeypatch):
@@ -53,7 +54,7 @@ def test_weights_count_from_where_they_were_named(tmp_path, monkeypatch):
 
 @given(st.integers(1, 64), st.integers(1, 64))
 def test_passes_share_the_batch_evenly(batch, iter_size):
-    passes = Recipe(batch=batch, iter_size=iter_size).passes
+    passes = AsppRecipe(batch=batch, iter_size=iter_size).passes
     assert batch % passes == 0
     assert passes == iter_size if batch % iter_size == 0 else passes < iter_size
 
@@ -92,7 +93,7 @@ def test_a_bad_change_is_refused(cli, tmp_path, change):
 
 
 def test_an_unknown_name_lists_the_known_ones(cli, tmp_path):
-    cli(*runs.arguments("data", "small", tmp_path / "run")).refused("small", "paper or tiny")
+    cli(*runs.arguments("data", "small", tmp_path / "run")).refused("small", "paper", "tiny")
 
 
 @pytest.mark.parametrize("seed", range(corruption.count(20)))
@@ -102,7 +103,7 @@ def test_a_corrupt_recipe_trains_or_is_refused(cli, data, tmp_path, seed):
         sizes = load_recipe(path).widths
     except InputError:
         sizes = ()
-    if sizes == Recipe().widths:  # All that is left is `paper`, which is sound, and slow.
+    if sizes == AsppRecipe().widths:  # All that is left is `paper`, which is sound, and slow.
         return
     outcome = cli(*runs.arguments(data, path, tmp_path / "run", "iterations=1"))
     if outcome.status:
@@ -115,4 +116,4 @@ def test_a_corrupt_recipe_trains_or_is_refused(cli, data, tmp_path, seed):
 def test_the_manual_lists_every_key():
     manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
     listed = set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE))
-    assert listed >= set(Recipe.model_fields)
+    assert listed >= set(AsppRecipe.model_fields)

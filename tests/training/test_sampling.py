@@ -7,7 +7,8 @@ from lsdgf import InputError
 from lsdgf.cues.sample import Sample
 from lsdgf.training import sampling
 from lsdgf.training.feed import Feed
-from lsdgf.training.recipe import Augmentation, load_recipe
+from lsdgf.training.recipe import load_recipe
+from lsdgf.training.recipes.shared import Augmentation
 from lsdgf.training.rooms import split_rooms
 from lsdgf.training.sampling import Sampler, augment
 from lsdgf.training.store import Store
@@ -21,6 +22,12 @@ def sampler(data, micro):
     return make
 
 
+def blobs(batch):
+    samples, loss_scale = batch
+    joined = {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
+    return joined | {"loss_scale": loss_scale}
+
+
 def same(one, other):
     return all(np.array_equal(one[name], other[name]) for name in one)
 
@@ -29,14 +36,14 @@ def test_a_batch_does_not_depend_on_those_before_it_or_on_the_cache(sampler, mon
     used = sampler()
     batches = [used.batch(iteration) for iteration in range(6)]
     monkeypatch.setattr(sampling, "CACHE_BYTES", 0)
-    assert same(sampler().batch(5), batches[5])
+    assert same(blobs(sampler().batch(5)), blobs(batches[5]))
 
 
 def test_seed_stage_and_iteration_each_change_the_batch(sampler):
-    first = sampler().batch(0)
+    first = blobs(sampler().batch(0))
     for other in (sampler("seed=1").batch(0), sampler(stage="hha").batch(0), sampler().batch(1)):
-        assert not np.array_equal(first["rgb"], other["rgb"])
-        assert not np.array_equal(first["keys"], other["keys"])
+        assert not np.array_equal(first["rgb"], blobs(other)["rgb"])
+        assert not np.array_equal(first["keys"], blobs(other)["keys"])
 
 
 def test_each_epoch_visits_each_training_frame_once(sampler):
@@ -53,7 +60,7 @@ def test_held_out_rooms_are_never_sampled(sampler):
 
 
 def test_the_loss_scale_counts_the_whole_batch(sampler):
-    batch = sampler("iter_size=2", "crop_size=33").batch(0)
+    batch = blobs(sampler("iter_size=2", "crop_size=33").batch(0))
     labelled = np.count_nonzero(batch["label"] != 255)
     assert 0 < labelled < batch["label"].size
     assert batch["loss_scale"] == pytest.approx(2 / labelled)

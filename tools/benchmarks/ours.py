@@ -1,6 +1,5 @@
 """lsdgf's side of each race."""
 
-import tempfile
 import time
 from contextlib import chdir
 from typing import Any
@@ -9,8 +8,9 @@ import numpy as np
 
 import lsdgf
 from benchmarks.harness import Job
-from benchmarks.workloads import FrameWork, NetWork, StepWork, noise, parameter
-from lsdgf.runtime import load_caffe
+from benchmarks.workloads import FrameWork, ModelWork, NetWork, StepWork, noise, parameter
+from lsdgf.inference.model import NetInput, Pass
+from lsdgf.runtime import as_prototxt, load_caffe
 
 
 def fill(net: Any) -> None:
@@ -21,9 +21,8 @@ def fill(net: Any) -> None:
 
 def _build(work: NetWork, training: bool) -> Any:
     caffe = load_caffe(precision=work.precision)
-    with tempfile.NamedTemporaryFile("w") as file:
-        print(work.prototxt, file=file, flush=True)
-        net = caffe.Net(file.name, caffe.TRAIN if training else caffe.TEST)
+    with as_prototxt(work.prototxt) as file:
+        net = caffe.Net(file, caffe.TRAIN if training else caffe.TEST)
     fill(net)
     for name in work.inputs:
         net.blobs[name].data[...] = work.input(name)
@@ -79,6 +78,22 @@ def step(work: StepWork) -> Job:
         waits.append((data.waited - waited) / (time.perf_counter() - started))
 
     return Job(run, lambda: np.array(losses), lambda: f"waits {np.mean(waits[1:]):.2%} for data")
+
+
+def model(work: ModelWork) -> Job:
+    loaded = lsdgf.load(work.model, precision=work.precision)
+    size = work.blobs["rgb"].shape[2:]
+    net_input = NetInput([Pass(work.blobs, size, mirrored=False)], size)
+
+    def run() -> None:
+        with loaded.maps(net_input):
+            pass
+
+    def result() -> Any:
+        with loaded.maps(net_input, "prob") as [probabilities]:
+            return probabilities[None].copy()
+
+    return Job(run, result)
 
 
 def frame(work: FrameWork) -> Job:

@@ -194,8 +194,7 @@ def write_model(folder: Path, recipe_name: str) -> None:
     from lsdgf.frames.classes import load_classes
     from lsdgf.inference.card import ModelCard, save_model
     from lsdgf.nets.blobs import Normalisation
-    from lsdgf.nets.definition import deploy_net
-    from lsdgf.nets.initial import parameter_shapes
+    from lsdgf.nets.definition import deploy_net, parameter_shapes
     from lsdgf.nets.weights import to_message
     from lsdgf.training.recipe import load_recipe
 

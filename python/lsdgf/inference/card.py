@@ -15,6 +15,14 @@ DEPLOY = "deploy.prototxt"
 WEIGHTS = "weights.caffemodel"
 
 
+FROZEN = "vit_"
+"""Starts the name of each layer whose weights come from the front end, and not from the folder."""
+
+
+def is_frozen(layer: str) -> bool:
+    return layer.startswith(FROZEN)
+
+
 class ModelCard(Card):
     """What a net needs around it to turn a frame into labels."""
 

@@ -52,7 +52,7 @@ class _Blob:
     """Its side, as a share of the input's."""
 
 
-class _Unfit(Exception):
+class Unfit(Exception):
     """What is wrong with a net."""
 
 
@@ -66,23 +66,24 @@ def read_deploy(path: Path, net: Any, classes: int) -> Shapes:
         try:
             text_format.Parse(text, net)
         except (text_format.ParseError, ValueError, OverflowError, RecursionError) as error:
-            raise _Unfit(f"not a Caffe net: {shorten(error, 120)}") from None
-        return _check_net(net, classes)
-    except _Unfit as fault:
+            raise Unfit(f"not a Caffe net: {shorten(error, 120)}") from None
+        return check_net(net, classes)
+    except Unfit as fault:
         raise InputError(f"{path}: {fault}. Give a model that `lsdgf train` wrote.") from None
 
 
 def _check_fields(message: Any, allowed: set[str]) -> None:
     for field, _ in message.ListFields():
         if field.name not in allowed:
-            raise _Unfit(f"a model may not set `{field.name}`")
+            raise Unfit(f"a model may not set `{field.name}`")
 
 
-def _check_net(net: Any, classes: int) -> Shapes:
+def check_net(net: Any, classes: int) -> Shapes:
+    """Raise `Unfit` unless a model may hold `net`. Returns the shapes of its layers' weights."""
     _check_fields(net, {"name", "layer"})  # Not the legacy `layers`, whose types are numbers.
     for layer in net.layer:
         if layer.type not in LAYERS:
-            raise _Unfit(
+            raise Unfit(
                 f"layer {shorten(layer.name)} has the type {shorten(layer.type)}, "
                 "which a model may not hold"
             )
@@ -91,17 +92,17 @@ def _check_net(net: Any, classes: int) -> Shapes:
     for layer in net.layer:
         try:
             if layer.name in shapes:
-                raise _Unfit("its name is used twice")
+                raise Unfit("its name is used twice")
             _check_options(layer)
             shapes[layer.name] = _follow(layer, blobs)
-        except _Unfit as fault:
-            raise _Unfit(f"layer {shorten(layer.name)}: {fault}") from None
+        except Unfit as fault:
+            raise Unfit(f"layer {shorten(layer.name)}: {fault}") from None
     for name in (*INPUTS, *OUTPUTS):
         if name not in blobs:
-            raise _Unfit(f"the net has no blob '{name}'")
+            raise Unfit(f"the net has no blob '{name}'")
     for name in OUTPUTS:
         if blobs[name] != _Blob(classes):
-            raise _Unfit(
+            raise Unfit(
                 f"'{name}' is not one full-size map for each of the {classes} classes of model.json"
             )
     return {name: shape for name, shape in shapes.items() if shape}
@@ -122,7 +123,7 @@ def _size(options: Any, name: str, default: int = 1) -> int:
     value = getattr(options, name, default)
     values = [value] if isinstance(value, int) else list(value) or [default]
     if len(values) > 1 or (name in _LARGEST and not 1 <= values[0] <= _LARGEST[name]):
-        raise _Unfit(f"its {name} of {shorten(values[-1])} is out of range, or given twice")
+        raise Unfit(f"its {name} of {shorten(values[-1])} is out of range, or given twice")
     return int(values[0])
 
 
@@ -132,12 +133,12 @@ def _follow(layer: Any, blobs: dict[str, _Blob]) -> list[tuple[int, ...]]:
         layer.ClearField("input_param")
         for top in layer.top:
             if top not in INPUTS:
-                raise _Unfit(f"{shorten(top)} is not one of the inputs ({', '.join(INPUTS)})")
+                raise Unfit(f"{shorten(top)} is not one of the inputs ({', '.join(INPUTS)})")
             layer.input_param.shape.add(dim=[1, INPUTS[top], _START_SIDE, _START_SIDE])
             blobs[top] = _Blob(INPUTS[top])
         return []
     if not layer.bottom or not all(name in blobs for name in layer.bottom):
-        raise _Unfit("it lacks a bottom, or names one that no earlier layer makes")
+        raise Unfit("it lacks a bottom, or names one that no earlier layer makes")
     channels, scale = blobs[layer.bottom[0]].channels, blobs[layer.bottom[0]].scale
     weights: list[tuple[int, ...]] = []
     filters = layer.convolution_param
@@ -159,7 +160,7 @@ def _follow(layer: Any, blobs: dict[str, _Blob]) -> list[tuple[int, ...]]:
         case "Interp":
             scale = blobs[layer.bottom[-1]].scale
     if scale > 1 or channels * scale**2 > _MAX_VALUES_A_PIXEL:
-        raise _Unfit("its output would be far larger than the frame")
+        raise Unfit("its output would be far larger than the frame")
     blobs |= dict.fromkeys(layer.top, _Blob(channels, scale))
     return [*weights, (channels,)] if weights and filters.bias_term else weights
 
@@ -168,5 +169,5 @@ def _window(options: Any) -> tuple[int, int]:
     """Kernel size and stride, once the padding is known not to enlarge the map."""
     kernel = _size(options, "kernel_size")
     if 2 * _size(options, "pad", 0) > _size(options, "dilation") * (kernel - 1):
-        raise _Unfit("its pad is more than half of its window")
+        raise Unfit("its pad is more than half of its window")
     return kernel, _size(options, "stride")

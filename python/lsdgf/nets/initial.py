@@ -1,28 +1,16 @@
 """The weights that training starts from. Layers that are left out keep their Caffe fillers."""
 
-import tempfile
 from pathlib import Path
-
-import caffe
-import numpy as np
 
 from lsdgf.atomic import whole_file
 from lsdgf.errors import InputError
 from lsdgf.frames.classes import Classes
 from lsdgf.inference.card import WEIGHTS, ModelCard
-from lsdgf.nets import hub, imagenet
-from lsdgf.nets.definition import depends_on_classes, deploy_net
+from lsdgf.nets.definition import deploy_net, family_of, parameter_shapes
 from lsdgf.nets.solver import INITIAL
-from lsdgf.nets.weights import Shapes, Weights, matching, read_weights, shapes_of, to_message
+from lsdgf.nets.weights import Shapes, Weights, matching, read_weights, to_message
 from lsdgf.progress import SILENT, Progress
-from lsdgf.training.recipe import IMAGENET, STREAMS, Recipe
-
-
-def parameter_shapes(recipe: Recipe, classes: int) -> Shapes:
-    """The parameters of the fused net, as Caffe works them out."""
-    with tempfile.NamedTemporaryFile("w", suffix=".prototxt") as file:
-        print(deploy_net(recipe, classes), file=file, flush=True)
-        return shapes_of(caffe.Net(file.name, caffe.TEST))
+from lsdgf.training.recipes.shared import IMAGENET, Recipe
 
 
 def weights_file(source: Path) -> Path:
@@ -33,19 +21,15 @@ def weights_file(source: Path) -> Path:
 
 
 def initial_weights(recipe: Recipe, classes: Classes, progress: Progress = SILENT) -> Weights:
-    """Identity deconvolutions, and whatever the recipe's `weights` bring."""
-    count = len(classes.names)
-    shapes = parameter_shapes(recipe, count)
-    identity = np.zeros((count, count, 3, 3), np.float32)
-    identity[:, :, 1, 1] = np.eye(count)
-    weights = {name: [identity] for name in shapes if name.startswith("deconv")}
+    """The family's own, and whatever the recipe's `weights` bring."""
+    family, shapes = family_of(recipe, len(classes)), parameter_shapes(recipe, len(classes))
+    weights = family.starting_weights(shapes)
     if recipe.weights_path is not None:
         source = weights_file(recipe.weights_path)
-        origin, copied = str(source), _trained(source, shapes, classes)
-    elif recipe.weights == IMAGENET:
-        layers = imagenet.front_end(hub.fetch("vgg16", progress), recipe.rates)
-        origin = hub.SOURCES["vgg16"].repository
-        copied = {f"{name}_{stream}": layers[name] for stream in STREAMS for name in layers}
+        per_class = list(filter(family.depends_on_classes, shapes))
+        origin, copied = str(source), _trained(source, shapes, per_class, classes)
+    elif recipe.weights == IMAGENET and (pretrained := family.pretrained(progress)):
+        origin, copied = pretrained
     else:
         return weights
     progress.say(f"Copied from {origin}: {', '.join(copied)}.")
@@ -59,17 +43,17 @@ def write_initial(folder: Path, weights: Weights, recipe: Recipe, classes: int) 
         temporary.write_bytes(message.SerializeToString())
 
 
-def has_initial(folder: Path) -> bool:
+def has_initial(folder: Path, recipe: Recipe, classes: int) -> bool:
     """Whether an earlier start left the file whole, up to the last layer that it always has."""
+    always = family_of(recipe, classes).starting_weights(parameter_shapes(recipe, classes))
     try:
-        return f"deconv2_{STREAMS[-1]}" in read_weights(folder / INITIAL)
+        return always.keys() <= read_weights(folder / INITIAL).keys()
     except InputError:
         return False
 
 
-def _trained(source: Path, shapes: Shapes, classes: Classes) -> Weights:
+def _trained(source: Path, shapes: Shapes, per_class: list[str], classes: Classes) -> Weights:
     """Another model's layers. Those that score its classes are of no use for other classes."""
-    per_class = [name for name in shapes if depends_on_classes(name)]
     weights = read_weights(source)
     if source.name == WEIGHTS and source.with_name(ModelCard.FILE).exists():
         same_classes = ModelCard.read(source.parent).classes.names == classes.names

@@ -10,7 +10,7 @@ from caffe.proto import caffe_pb2
 
 from lsdgf.atomic import write_text
 from lsdgf.nets.definition import train_net
-from lsdgf.training.recipe import STAGES, STREAMS, Recipe, Stage
+from lsdgf.training.recipes.shared import Recipe, Stage
 
 INITIAL = "initial.caffemodel"
 
@@ -29,20 +29,20 @@ def weights_name(stage: Stage, iteration: int) -> str:
 
 
 def solver(recipe: Recipe, stage: Stage) -> Any:
-    """The SolverParameter of a stage. The fusion starts from the last snapshot of each stream."""
-    streams = STREAMS if stage == "fusion" else ()
+    """The SolverParameter of a stage."""
+    earlier = [weights_name(name, recipe.length(name)) for name in recipe.follows(stage)]
     return caffe_pb2.SolverParameter(
         net=net_name(stage),
-        weights=[INITIAL, *(weights_name(name, recipe.length(name)) for name in streams)],
+        weights=[INITIAL, *earlier],
         type=recipe.solver,
         lr_policy="poly",
-        base_lr=recipe.rate(stage),
+        base_lr=getattr(recipe, recipe.rate_key(stage)),
         power=recipe.power,
         momentum=recipe.momentum,
         weight_decay=recipe.weight_decay,
         max_iter=recipe.length(stage),
         iter_size=recipe.passes,
-        random_seed=recipe.seed * len(STAGES) + STAGES.index(stage),
+        random_seed=recipe.seed * len(recipe.stages) + recipe.stages.index(stage),
         display=20,
         snapshot=recipe.snapshot_every,
         snapshot_prefix=stage,
@@ -51,6 +51,6 @@ def solver(recipe: Recipe, stage: Stage) -> Any:
 
 def write_prototxts(folder: Path, recipe: Recipe, classes: int, data: str = "data") -> None:
     """Write the net and the solver of every stage."""
-    for stage in STAGES:
+    for stage in recipe.stages:
         write_text(folder / net_name(stage), str(train_net(recipe, classes, stage, data)))
         write_text(folder / solver_name(stage), str(solver(recipe, stage)))

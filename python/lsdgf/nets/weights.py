@@ -58,11 +58,6 @@ def read_weights(path: Path) -> Weights:
     return weights
 
 
-def shapes_of(net: Any) -> Shapes:
-    """The parameters that a `caffe.Net` needs."""
-    return {name: [tuple(blob.shape) for blob in blobs] for name, blobs in net.params.items()}
-
-
 def matching(weights: Weights, shapes: Shapes, path: Path) -> Weights:
     """The layers of `weights` that `shapes` asks for. Each must be there, and fit."""
     found = {name: [array.shape for array in weights[name]] for name in shapes if name in weights}

@@ -1,14 +1,17 @@
-"""What the data layer is told in its `param_str`."""
+"""What a data layer is told in its `param_str`."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field
 
-from lsdgf.training.recipe import Augmentation, Recipe, Stage
+from lsdgf.training.recipes.shared import FUSION, STREAMS, Augmentation, Recipe, Stage
 
 
-class Feed(Augmentation):
-    """With the prepared data, these settings decide every training sample."""
+class BatchFeed(Augmentation):
+    """With the prepared data, these settings decide every training sample.
+
+    A family may add keys, which are filled from its recipe's.
+    """
 
     data: str
     classes: int = Field(ge=1)
@@ -23,3 +26,13 @@ class Feed(Augmentation):
     def of(cls, recipe: Recipe, classes: int, stage: Stage, data: str) -> Self:
         shared = recipe.model_dump(include=set(cls.model_fields)) | {"iter_size": recipe.passes}
         return cls.model_validate(shared | {"data": data, "classes": classes, "stage": stage})
+
+
+class Feed(BatchFeed):
+    """For `FrameData`."""
+
+    stage: Literal["rgb", "hha", "fusion"]
+
+    @property
+    def streams(self) -> tuple[str, ...]:
+        return STREAMS if self.stage == FUSION else (self.stage,)

@@ -1,20 +1,21 @@
-"""The Python data layer that the training prototxts name."""
+"""The Python data layers that the training prototxts name."""
 
 import json
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import caffe
+import numpy as np
 
 from lsdgf.errors import InputError
 from lsdgf.nets.blobs import Blob
-from lsdgf.training.feed import Feed
-from lsdgf.training.recipe import streams_of
-from lsdgf.training.sampling import Sampler
+from lsdgf.training.feed import BatchFeed, Feed
+from lsdgf.training.sampling import Batches, Sampler
 from lsdgf.training.store import Store
 
 GIVEN_STORE: ContextVar[Store | None] = ContextVar("store", default=None)
@@ -23,36 +24,33 @@ GIVEN_STORE: ContextVar[Store | None] = ContextVar("store", default=None)
 _AHEAD = 2  # batches
 
 
-class FrameData(caffe.Layer):  # type: ignore[misc]
-    """Feeds crops of prepared frames. `param_str` is a `Feed` in JSON.
+class BatchData(caffe.Layer):  # type: ignore[misc]
+    """Feeds what a `Batches` makes. `param_str` is a `BatchFeed` in JSON.
 
-    Tops: `rgb`, `hha` or both, as the stage needs (N×3×S×S); `affinity` and `label` (N×1×S×S);
-    `loss_scale`, a scalar; and optionally `keys` for dropout (N×2).
+    After the sampler's own tops come `loss_scale`, a scalar, and optionally `keys` for dropout.
     `LSDGF_DATA` names the prepared folder, in place of the one in `param_str`.
     """
+
+    FEED: ClassVar[type[BatchFeed]]
+    SAMPLER: ClassVar[Callable[[Store, Any], Batches[Any]]]
 
     waited = 0.0
     """Seconds for which the net has stood still in this layer."""
 
     def setup(self, bottom: Any, top: Any) -> None:
-        self.feed = feed = Feed.model_validate(json.loads(self.param_str))
-        self.sampler = Sampler(_open_store(feed), feed)
+        self.feed = feed = self.FEED.model_validate(json.loads(self.param_str))
+        self.sampler = type(self).SAMPLER(_open_store(feed), feed)
         self.per_pass, uneven = divmod(feed.batch, feed.iter_size)
         if uneven:
             raise InputError(f"data layer: iter_size must divide the batch of {feed.batch}.")
-        count, side = self.per_pass, feed.crop_size
-        self.shapes: dict[str, tuple[int, ...]] = {
-            **dict.fromkeys(streams_of(feed.stage), (count, 3, side, side)),
-            **dict.fromkeys(("affinity", "label"), (count, 1, side, side)),
-            "loss_scale": (),
-            "keys": (count, 2),
-        }
+        self.shapes = self.sampler.shapes(self.per_pass)
+        self.shapes |= {"loss_scale": (), "keys": (self.per_pass, 2)}
         if len(top) == len(self.shapes) - 1:
             del self.shapes["keys"]
         if bottom or len(top) != len(self.shapes):
             raise InputError(f"data layer: give it no bottom, and the tops {list(self.shapes)}.")
         self.reader = ThreadPoolExecutor(1, "lsdgf-data")
-        self.batches: dict[int, Future[dict[str, Blob]]] = {}
+        self.batches: dict[int, Future[tuple[list[dict[str, Blob]], float]]] = {}
         self.passes = 0
 
     def reshape(self, bottom: Any, top: Any) -> None:
@@ -66,10 +64,13 @@ class FrameData(caffe.Layer):  # type: ignore[misc]
         self.passes = iteration * self.feed.iter_size + part + 1
         if iteration not in self.batches:
             self._read_ahead(iteration)
-        batch = self.batches[iteration].result()
-        rows = slice(part * self.per_pass, (part + 1) * self.per_pass)
-        for index, (name, shape) in enumerate(self.shapes.items()):
-            top[index].data[...] = batch[name][rows] if shape else batch[name]
+        samples, loss_scale = self.batches[iteration].result()
+        samples = samples[part * self.per_pass : (part + 1) * self.per_pass]
+        for index, name in enumerate(self.shapes):
+            if name == "loss_scale":
+                top[index].data[...] = loss_scale
+            else:
+                np.concatenate([sample[name] for sample in samples], out=top[index].data)
         # Last, so that the reader does not compete for Python's lock while the net stands still.
         self._read_ahead(iteration)
         self.waited += time.perf_counter() - started
@@ -95,7 +96,13 @@ class FrameData(caffe.Layer):  # type: ignore[misc]
         return iteration, part
 
 
-def _open_store(feed: Feed) -> Store:
+class FrameData(BatchData):
+    """Crops: `rgb`, `hha` or both, as the stage needs (N×3×S×S); `affinity`, `label` (N×1×S×S)."""
+
+    FEED, SAMPLER = Feed, Sampler
+
+
+def _open_store(feed: BatchFeed) -> Store:
     store = GIVEN_STORE.get()
     if store is None:
         folder = Path(os.environ.get("LSDGF_DATA") or feed.data)

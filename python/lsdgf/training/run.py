@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import SerializeAsAny, field_validator
+
 from lsdgf.atomic import remove_partial, whole_file
 from lsdgf.errors import InputError
 from lsdgf.stored import Card, locked
-from lsdgf.training.recipe import Recipe, Stage
+from lsdgf.training.recipe import class_for
+from lsdgf.training.recipes.shared import Recipe, Stage
 
 LOG = "log.jsonl"
 MODEL = "model"  # appears last, so a run that has it is finished
@@ -24,13 +27,20 @@ class RunCard(Card):
     FORMAT: ClassVar[str] = "lsdgf run"
     VERSION: ClassVar[int] = 1
 
-    recipe: Recipe
+    recipe: SerializeAsAny[Recipe]
     data_fingerprint: str
     weights_digest: str | None
     """The SHA-256 of the weights that are fine-tuned, if any."""
 
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _of_its_family(cls, recipe: Any) -> Any:
+        return class_for(recipe).model_validate(recipe) if isinstance(recipe, dict) else recipe
+
     def differences(self, asked: RunCard) -> list[str]:
         ours, theirs = self.recipe.model_dump(), asked.recipe.model_dump()
+        if ours["family"] != theirs["family"]:
+            return [f"a recipe of the family {ours['family']}, not {theirs['family']}"]
         fine_tuning = self.weights_digest and asked.weights_digest
         found = [
             f"{key} = {json.dumps(ours[key])}, not {json.dumps(theirs[key])}"

@@ -3,6 +3,7 @@
 Nothing here remembers a position or a random state, so a resumed run needs neither restored.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,8 +12,8 @@ from numpy.typing import NDArray
 
 from lsdgf.cues.sample import Sample
 from lsdgf.nets.blobs import IGNORED, Blob, Normalisation, at_focal, to_blobs
-from lsdgf.training.feed import Feed
-from lsdgf.training.recipe import STAGES, Augmentation
+from lsdgf.training.feed import BatchFeed, Feed
+from lsdgf.training.recipes.shared import FUSION, STREAMS, Augmentation
 from lsdgf.training.rooms import split_rooms
 from lsdgf.training.store import Store
 
@@ -27,40 +28,63 @@ def model_focal(wanted: float, store: Store) -> float:
     return min(wanted, store.focal)
 
 
-class Sampler:
-    def __init__(self, store: Store, feed: Feed) -> None:
+class Batches[F: BatchFeed](ABC):
+    """The order of the frames and each sample's random numbers. Subclasses make the samples."""
+
+    def __init__(self, store: Store, feed: F, stage_number: int) -> None:
         self.store = store
         self.feed = feed
         self.frames, _ = split_rooms(store, feed.validation_rooms)
-        self._focal = model_focal(feed.focal, store)
-        self._seed = (feed.seed, STAGES.index(feed.stage))
-        self._cache: dict[str, Sample] = {}
-        self._cached_bytes = 0
+        self.focal = model_focal(feed.focal, store)
+        self._seed = (feed.seed, stage_number)
 
-    def batch(self, iteration: int) -> dict[str, Blob]:
-        """The blobs of one iteration's whole batch, which its passes share out."""
-        samples = [self._sample(iteration, slot) for slot in range(self.feed.batch)]
-        blobs = {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
+    @abstractmethod
+    def shapes(self, count: int) -> dict[str, tuple[int, ...]]:
+        """The data layer's tops for `count` samples, but for `loss_scale` and `keys`."""
+
+    @abstractmethod
+    def sample(self, name: str, random: np.random.Generator) -> dict[str, Blob]:
+        """The blobs of one sample of that frame."""
+
+    def batch(self, iteration: int) -> tuple[list[dict[str, Blob]], float]:
+        """The samples of one iteration, which its passes share out, and the loss's scale."""
+        samples = []
+        for slot in range(self.feed.batch):
+            random = np.random.default_rng((*self._seed, _SAMPLE, iteration, slot))
+            keys = random.integers(KEY_LIMIT, size=(1, 2)).astype(np.float32)
+            samples.append(self.sample(self.frame_at(iteration, slot), random) | {"keys": keys})
         # The solver divides by iter_size, and the loss layer does not divide at all.
-        labelled = max(1, int(np.count_nonzero(blobs["label"] != IGNORED)))
-        return blobs | {"loss_scale": np.array(self.feed.iter_size / labelled, np.float32)}
+        labelled = sum(int(np.count_nonzero(each["label"] != IGNORED)) for each in samples)
+        return samples, self.feed.iter_size / max(1, labelled)
 
     def frame_at(self, iteration: int, slot: int) -> str:
         """Each epoch visits every frame once, in an order of its own."""
         epoch, place = divmod(iteration * self.feed.batch + slot, len(self.frames))
         return self.frames[int(_order((*self._seed, _ORDER, epoch), len(self.frames))[place])]
 
-    def _sample(self, iteration: int, slot: int) -> dict[str, Blob]:
-        random = np.random.default_rng((*self._seed, _SAMPLE, iteration, slot))
-        keys = random.integers(KEY_LIMIT, size=(1, 2)).astype(np.float32)
-        sample = augment(self._read(self.frame_at(iteration, slot)), self.feed, random)
-        return to_blobs(sample, Normalisation(), (self.feed.crop_size,) * 2) | {"keys": keys}
+
+class Sampler(Batches[Feed]):
+    """Crops of the prepared frames."""
+
+    def __init__(self, store: Store, feed: Feed) -> None:
+        super().__init__(store, feed, (*STREAMS, FUSION).index(feed.stage))
+        self._cache: dict[str, Sample] = {}
+        self._cached_bytes = 0
+
+    def shapes(self, count: int) -> dict[str, tuple[int, ...]]:
+        side = self.feed.crop_size
+        pictures = dict.fromkeys(self.feed.streams, (count, 3, side, side))
+        return {**pictures, **dict.fromkeys(("affinity", "label"), (count, 1, side, side))}
+
+    def sample(self, name: str, random: np.random.Generator) -> dict[str, Blob]:
+        sample = augment(self._read(name), self.feed, random)
+        return to_blobs(sample, Normalisation(), (self.feed.crop_size,) * 2)
 
     def _read(self, name: str) -> Sample:
         """The cache fills once. Under shuffled epochs, evicting frames would gain nothing."""
         if name in self._cache:
             return self._cache[name]
-        sample = at_focal(self.store.read(name), self._focal)
+        sample = at_focal(self.store.read(name), self.focal)
         if self._cached_bytes < CACHE_BYTES:
             self._cache[name] = sample
             self._cached_bytes += 9 * sample.regions.size  # colour, HHA, ids and label

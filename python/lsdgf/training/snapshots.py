@@ -9,7 +9,7 @@ from lsdgf.errors import InputError
 from lsdgf.nets.solver import weights_name
 from lsdgf.nets.weights import Shapes, matching, read_message, read_weights, to_array
 from lsdgf.progress import Progress
-from lsdgf.training.recipe import Recipe, Stage
+from lsdgf.training.recipes.shared import Recipe, Stage
 
 
 class Snapshots:
@@ -24,12 +24,10 @@ class Snapshots:
         return self.weights(iteration).with_suffix(".solverstate")
 
     def newest_whole(self, recipe: Recipe, shapes: Shapes, progress: Progress) -> int:
-        """The iteration to go on from; 0 for none. `shapes` are those of the fused net.
+        """The iteration to go on from; 0 for none. `shapes` are those of the stage's net.
 
         Snapshots are written whole, but a copy of the folder may have been cut short.
         """
-        if self.stage != "fusion":
-            shapes = {name: shape for name, shape in shapes.items() if name.endswith(self.stage)}
         for iteration in sorted(self._iterations(), reverse=True):
             if iteration <= recipe.length(self.stage) and self.state(iteration).exists():
                 try:

@@ -1,6 +1,5 @@
 """The solver loop of one stage."""
 
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -10,26 +9,29 @@ from typing import Any
 import caffe
 
 from lsdgf.errors import RunError
+from lsdgf.nets.definition import parameter_shapes
 from lsdgf.nets.solver import solver as solver_definition
-from lsdgf.nets.weights import Shapes
 from lsdgf.progress import Progress
+from lsdgf.runtime import as_prototxt
 from lsdgf.training.layers import GIVEN_STORE
-from lsdgf.training.recipe import Recipe, Stage
+from lsdgf.training.recipes.shared import Recipe, Stage
 from lsdgf.training.run import Log
 from lsdgf.training.snapshots import Snapshots
 from lsdgf.training.stopping import Stopped, deferred_signals
 from lsdgf.training.store import Store
 
 # Guessing among 255 classes costs 5.5. A net that has blown up saturates at 87 for each wrong
-# pixel, or 46 after the gate, and is right on some by chance.
+# pixel, or 46 after the gate, and is right on some by chance. Caffe's own check judges steps by
+# their capped labels, and so sees neither the loss after the gate nor a snapshot's trial pass.
 DIVERGED_LOSS = 30.0
 
 
 def train_stage(
-    folder: Path, store: Store, recipe: Recipe, stage: Stage, shapes: Shapes, progress: Progress
+    folder: Path, store: Store, recipe: Recipe, stage: Stage, progress: Progress
 ) -> None:
     """Bring `stage` from its newest whole snapshot to its last iteration."""
     snapshots, log, total = Snapshots(folder, stage), Log(folder), recipe.length(stage)
+    shapes = parameter_shapes(recipe, len(store.classes), stage)
     saved = snapshots.newest_whole(recipe, shapes, progress)
     if saved < total:
         if saved:
@@ -64,6 +66,7 @@ class _Solver:
     def __init__(self, snapshots: Snapshots, store: Store, recipe: Recipe, saved: int) -> None:
         self.snapshots = snapshots
         self.stage = snapshots.stage
+        self.rate_key = recipe.rate_key(self.stage)
         self.iteration = self.saved = saved
         definition = solver_definition(recipe, self.stage)
         definition.snapshot = definition.display = 0
@@ -71,13 +74,12 @@ class _Solver:
             definition.ClearField("weights")
         state = snapshots.state(saved).name
         with (
-            tempfile.NamedTemporaryFile("w", suffix=".prototxt") as file,
+            as_prototxt(definition) as file,
             chdir(snapshots.folder),
             GIVEN_STORE.set(store),
             self._reporting(),
         ):
-            print(definition, file=file, flush=True)
-            self.solver = getattr(caffe, f"{recipe.solver}Solver")(file.name)
+            self.solver = getattr(caffe, f"{recipe.solver}Solver")(file)
             if saved:
                 self.solver.restore(state)
         self.solver.net.reuse_memory()
@@ -116,9 +118,8 @@ class _Solver:
         except RuntimeError as error:
             cause = " ".join(str(error).split()).rstrip(".")
             kept = self.snapshots.state(self.saved).name if self.saved else "none in this stage"
-            rate = "fusion_lr" if self.stage == "fusion" else "base_lr"
             advice = (
-                f"Lower {rate}, and choose another --out."
+                f"Lower {self.rate_key}, and choose another --out."
                 if "diverged" in cause
                 else "Mend that, and repeat the command to resume."
             )

@@ -1,4 +1,4 @@
-"""A whole run: each stream alone, then both under the gate, then the model."""
+"""A whole run: each of the recipe's stages in turn, and then the model."""
 
 import errno
 import hashlib
@@ -13,11 +13,10 @@ from lsdgf.evaluation.evaluate import score_model
 from lsdgf.inference.card import ModelCard, save_model
 from lsdgf.inference.model import load
 from lsdgf.nets.blobs import Normalisation
-from lsdgf.nets.definition import deploy_net
+from lsdgf.nets.definition import family_of
 from lsdgf.nets.initial import (
     has_initial,
     initial_weights,
-    parameter_shapes,
     weights_file,
     write_initial,
 )
@@ -25,7 +24,7 @@ from lsdgf.nets.solver import write_prototxts
 from lsdgf.nets.weights import read_message
 from lsdgf.progress import SILENT, Progress
 from lsdgf.runtime import load_caffe
-from lsdgf.training.recipe import STAGES, Recipe
+from lsdgf.training.recipes.shared import Recipe
 from lsdgf.training.rooms import split_rooms
 from lsdgf.training.run import MODEL, VALIDATION, RunCard, check_run, claimed
 from lsdgf.training.sampling import model_focal
@@ -66,7 +65,7 @@ def train(
                 ModelCard.read(out / MODEL)
                 progress.say(f"{out} is finished already.")
                 return out / MODEL
-            if not has_initial(out):
+            if not has_initial(out, recipe, classes):
                 initial = initial or initial_weights(recipe, store.classes, progress)
                 write_initial(out, initial, recipe, classes)
             del initial
@@ -75,9 +74,9 @@ def train(
                 f"Training on {len(training)} frames of {classes} classes, at a focal length of "
                 f"{model_focal(recipe.focal, store):.0f} pixels; {len(validation)} are held out."
             )
-            shapes = parameter_shapes(recipe, classes)
-            for stage in STAGES:
-                train_stage(out, store, recipe, stage, shapes, progress)
+            family_of(recipe, classes).prepare(out, store, progress)
+            for stage in recipe.stages:
+                train_stage(out, store, recipe, stage, progress)
             # Under another name until it is scored, so that a kill cannot skip the scoring.
             unscored = out / f".partial-{MODEL}"
             _save(unscored, out, store, recipe, name)
@@ -108,6 +107,7 @@ def _weights_digest(recipe: Recipe) -> str | None:
 
 
 def _save(folder: Path, run: Path, store: Store, recipe: Recipe, name: str) -> None:
+    family, stage = family_of(recipe, len(store.classes)), recipe.stages[-1]
     card = ModelCard(
         recipe=name,
         classes=store.classes,
@@ -115,10 +115,11 @@ def _save(folder: Path, run: Path, store: Store, recipe: Recipe, name: str) -> N
         cues=store.cues,
         focal=model_focal(recipe.focal, store),
         precision=recipe.precision,
+        **family.card_fields(),
     )
-    last = Snapshots(run, "fusion").weights(recipe.length("fusion"))
+    last = Snapshots(run, stage).weights(recipe.length(stage))
     weights = read_message(last, caffe_pb2.NetParameter())
-    save_model(folder, card, deploy_net(recipe, len(store.classes.names)), weights)
+    save_model(folder, card, family.deploy_net(), weights)
 
 
 def _validate(

@@ -1,0 +1,1 @@
+"""The built-in recipes, and the keys of each family of nets."""

@@ -9,7 +9,7 @@ execute_process(
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE
-  basins.cpp module.cpp normals.cpp pair_features.cpp perceptron.cpp region_graph.cpp)
+  basins.cpp matching.cpp module.cpp normals.cpp pair_features.cpp perceptron.cpp region_graph.cpp)
 target_compile_features(_native PRIVATE cxx_std_20)
 # Without fused multiply-adds, every vector width rounds alike.
 target_compile_options(_native PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)

@@ -4,12 +4,16 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <vector>
 
+#include "matching.hpp"
 #include "normals.hpp"
 #include "pair_features.hpp"
 #include "perceptron.hpp"
@@ -117,6 +121,28 @@ void Merge(RegionGraph& graph, Input<nb::ndim<1>> array, int most) {
   graph.Merge(costs, most);
 }
 
+using IdList = nb::ndarray<const uint16_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using OverlapTable = nb::ndarray<const int32_t, nb::shape<-1, 4>, nb::c_contig, nb::device::cpu>;
+
+auto Match(const std::vector<std::pair<IdList, OverlapTable>>& frames, size_t regions,
+           double threshold, bool groups) {
+  static_assert(sizeof(Overlap) == 4 * sizeof(int32_t));
+  Require(regions > 0 && regions <= 65536, "the number of regions is out of range");
+  std::vector<Passed> passed;
+  for (const auto& [ids, table] : frames) {
+    Require(ids.size() > 0, "a frame has no ids");
+    const std::span overlaps(reinterpret_cast<const Overlap*>(table.data()), table.shape(0));
+    for (const Overlap& overlap : overlaps) {
+      Require(size_t(overlap.near) < ids.size() && size_t(overlap.far) < regions,
+              "an overlap names a region that does not exist");
+    }
+    Require(std::ranges::is_sorted(overlaps, {}, &Overlap::far), "the overlaps are not sorted");
+    passed.push_back({{ids.data(), ids.size()}, overlaps});
+  }
+  return Compute<uint16_t>(
+      {regions}, [&](uint16_t* ids) { MatchRegions(passed, threshold, groups, {ids, regions}); });
+}
+
 }  // namespace
 }  // namespace lsdgf
 
@@ -126,6 +152,7 @@ NB_MODULE(_native, module) {
   module.def("fit_normals", Normals, "inverse_depth"_a, "weights"_a, "camera"_a, "radius"_a,
              "step"_a);
   module.def("perceptron", Scores, "features"_a, "first"_a, "second"_a, "output"_a);
+  module.def("match_step", Match, "passed"_a, "regions"_a, "threshold"_a, "groups"_a);
   nb::class_<RegionGraph>(module, "RegionGraph")
       .def("__init__", Construct, "relief"_a, "planes"_a)
       .def("__len__", [](const RegionGraph& graph) { return graph.regions().size(); })

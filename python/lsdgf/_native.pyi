@@ -20,6 +20,14 @@ def fit_normals(
 def perceptron(features: _Floats, first: _Floats, second: _Floats, output: _Floats) -> _Floats:
     """A score for each row, from two rectified layers of HIDDEN units. Last rows are biases."""
 
+def match_step(
+    passed: Sequence[tuple[NDArray[np.uint16], NDArray[np.int32]]],
+    regions: int,
+    threshold: float,
+    groups: bool,
+) -> NDArray[np.uint16]:
+    """The ids of a frame's `regions` (0 included), from nearer frames' ids and their overlaps."""
+
 class RegionGraph:
     """Regions, numbered from 0, and their borders. It starts as the basins of `relief`."""
 

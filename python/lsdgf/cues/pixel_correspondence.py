@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lsdgf.cues.arrays import Bytes, Floats, resize_nearest
-from lsdgf.cues.flow import NOWHERE, chain, enlarge, optical_flow, pull, returns, to_grey
+from lsdgf.cues.flow import NOWHERE, chain, enlarge, find_motion, pull, returns, to_grey
 
 
 def match_pixels(rgb: Sequence[Bytes], target: int) -> list[NDArray[np.int32]]:
@@ -18,14 +18,15 @@ def match_pixels(rgb: Sequence[Bytes], target: int) -> list[NDArray[np.int32]]:
     """
     height, width = rgb[target].shape[:2]
     greys = [to_grey(picture) for picture in rgb]
-    numbers = np.arange(1, height * width + 1, dtype=np.float32).reshape(height, width)
-    maps = [numbers.astype(np.int32)] * len(rgb)
+    numbers = np.arange(1, height * width + 1, dtype=np.int32).reshape(height, width)
+    maps = [np.zeros_like(numbers) for _ in rgb]
+    maps[target] = numbers
     for side in (range(target, len(rgb)), range(target, -1, -1)):
         home: Floats = np.zeros((height, width, 2), np.float32)
         for near, far in pairwise(side):
-            inward = optical_flow(greys[far], greys[near])
-            kept = returns(inward, optical_flow(greys[near], greys[far]))
-            home = chain(enlarge(inward, height, width), home)
-            home[~resize_nearest(kept, height, width)] = NOWHERE
-            maps[far] = pull(numbers, home).astype(np.int32)
+            if not (motion := find_motion(greys[near], greys[far])):
+                break
+            home = chain(enlarge(motion.backward, height, width), home)
+            home[~resize_nearest(returns(motion.backward, motion.forward), height, width)] = NOWHERE
+            maps[far] = pull(numbers, home)
     return maps

@@ -11,13 +11,16 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import commands, races
+from benchmarks import commands, models, races, std2p
 
 SECTIONS = {
     "stream": races.stream,
     "layers": races.layers,
     "whole": races.whole,
     "shapes": races.shapes,
+    "std2p": std2p.layers,
+    "vit": models.vit,
+    "models": models.models,
     "cues": commands.cues,
     "commands": commands.commands,
 }
@@ -29,6 +32,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="NYU-Depth v2 as a folder")
     parser.add_argument("--rounds", type=int, default=3, help="the fewest timed rounds of a race")
     parser.add_argument("--eager", action="store_true", help="leave out torch.compile")
+    parser.add_argument(
+        "--models", nargs="+", default=["fast", "default", "best"], help="for `vit` and `models`"
+    )
     arguments = parser.parse_args()
 
     from lsdgf.runtime import load_caffe
@@ -40,7 +46,11 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory(prefix="lsdgf-benchmark-") as scratch:
         setting = races.Setting(
-            arguments.data, Path(scratch), arguments.rounds, not arguments.eager
+            arguments.data,
+            Path(scratch),
+            arguments.rounds,
+            not arguments.eager,
+            tuple(arguments.models),
         )
         for name in arguments.sections or SECTIONS:
             print(f"\n## {name}\n")

@@ -13,7 +13,7 @@ Shape ShapeOf(const caffe::Blob<float>& blob) {
 }
 
 // A shadow of another shape is one that a Reshape layer or `blob.reshape` has reinterpreted.
-static TensorPtr ShadowOf(const caffe::SyncedMemory& memory, Shape shape) {
+TensorPtr ShadowOf(const caffe::SyncedMemory& memory, Shape shape) {
   const TensorPtr tensor = boost::dynamic_pointer_cast<Tensor>(memory.shadow());
   return tensor && tensor->shape == shape ? tensor : nullptr;
 }

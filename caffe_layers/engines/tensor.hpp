@@ -29,6 +29,9 @@ using TensorPtr = caffe::shared_ptr<Tensor>;
 
 Shape ShapeOf(const caffe::Blob<float>& blob);
 
+/// The memory's contents if they already lie channels last; null if they are in Caffe's layout.
+TensorPtr ShadowOf(const caffe::SyncedMemory& memory, Shape shape);
+
 /// The blob's data or diff, channels last.
 TensorPtr ReadData(const caffe::Blob<float>& blob);
 TensorPtr ReadDiff(const caffe::Blob<float>& blob);

@@ -1,7 +1,7 @@
 // Registers the family with Caffe.
 #include "lsdgf/register.hpp"
 
-#include "caffe/layer_factory.hpp"
+#include "common/create.hpp"
 #include "lsdgf/gated_fusion_layer.hpp"
 #include "lsdgf/interp_layer.hpp"
 #include "lsdgf/keyed_dropout_layer.hpp"
@@ -10,11 +10,6 @@
 
 namespace lsdgf {
 namespace {
-
-template <template <typename> class Layer, typename Dtype>
-caffe::shared_ptr<caffe::Layer<Dtype>> Create(const caffe::LayerParameter& param) {
-  return caffe::shared_ptr<caffe::Layer<Dtype>>(new Layer<Dtype>(param));
-}
 
 template <typename Dtype>
 void RegisterAs() {

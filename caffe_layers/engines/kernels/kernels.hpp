@@ -8,6 +8,7 @@
 
 #include "lsdgf/dropout_mask.hpp"
 #include "lsdgf/stencils.hpp"
+#include "std2p/reduction.hpp"
 
 namespace lsdgf::kernels {
 
@@ -92,6 +93,19 @@ void Average(const AveragingStencil<float>& stencil, Shape shape, const float* x
              float* y);
 void AverageBackward(const AveragingStencil<float>& stencil, Shape shape, const float* dy,
                      float* dx);
+
+// regions.cpp: between maps and a V×C×R table, which is in Caffe's layout. `ids` and `starts` are
+// RegionIndex's. For a maximum, reducing fills `winners`, and spreading reads them.
+struct RegionTable {
+  Shape maps;
+  Reduction reduction;
+  int regions;
+  const int *ids, *starts;
+  int* winners;
+};
+/// With `planes`, the maps are in Caffe's layout too.
+void ReduceRegions(const RegionTable& t, const float* maps, bool planes, float* table);
+void SpreadRegions(const RegionTable& t, const float* table, float* maps);
 
 // pointwise.cpp: 1×1 convolution. The weights are out×in, or in×out if `transposed`.
 void Pointwise(Shape in, int outputs, bool transposed, const float* x, const float* weights,

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace lsdgf {
+
+void RegisterStd2pLayers();
+
+}  // namespace lsdgf

@@ -13,6 +13,8 @@ constexpr double kCappedLoss = 87.3365;
 constexpr double kSaturatedShare = 0.1;
 // A run that was sound has blown up after so many such steps in a row.
 constexpr int kStepsAfterSound = 3;
+// Fewer labels than this may all miss the cap by chance, so such a step does not show soundness.
+constexpr int kLabelsToShowSound = 16;
 // A run may also start saturated, from large inputs, and recover. It goes on while each stretch
 // of this many steps has a lower loss than the last, unless every single label stays at the cap.
 constexpr int kStepsToImprove = 100, kStepsAllCapped = 10;
@@ -30,7 +32,8 @@ void LossWatch::Check(double loss, int iteration) {
   const bool all_capped =
       labels_counted ? labels_saturated == labels_counted : std::abs(loss - kCappedLoss) < 1e-3;
   const bool saturated = all_capped || labels_saturated > kSaturatedShare * labels_counted;
-  was_sound_ |= !saturated && labels_saturated == 0;
+  const bool too_few = labels_counted > 0 && labels_counted < kLabelsToShowSound;
+  was_sound_ |= !saturated && labels_saturated == 0 && !too_few;
   if (!saturated) streak_ = {};
   streak_.steps += saturated;
   streak_.capped_steps = all_capped ? streak_.capped_steps + 1 : 0;

@@ -19,15 +19,17 @@ endfunction()
 add_kernels(kernels .)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_kernels(kernels_avx2 glibc-hwcaps/x86-64-v3 -march=x86-64-v3)
-  add_kernels(kernels_avx512 glibc-hwcaps/x86-64-v4 -march=x86-64-v4)
+  # The bf16 instructions are not part of that level. They are called only where the CPU has them.
+  add_kernels(kernels_avx512 glibc-hwcaps/x86-64-v4 -march=x86-64-v4 -mavx512bf16)
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS hooks/*.cpp lsdgf/*.cpp engines/*.cpp register.cpp)
+file(GLOB sources CONFIGURE_DEPENDS hooks/*.cpp lsdgf/*.cpp std2p/*.cpp vit/*.cpp engines/*.cpp
+                                    register.cpp)
 add_library(caffe_layers OBJECT ${sources})
 target_link_libraries(caffe_layers PRIVATE caffe_headers OpenMP::OpenMP_CXX)
 set_target_properties(caffe_layers PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 if(WITH_CUDA)
-  target_sources(caffe_layers PRIVATE lsdgf/layers.cu)
+  target_sources(caffe_layers PRIVATE lsdgf/layers.cu std2p/layers.cu vit/layers.cu)
   target_link_libraries(caffe_headers INTERFACE CUDA::cudart_static)
 endif()
 

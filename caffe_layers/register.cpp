@@ -3,12 +3,16 @@
 #include "engines/register.hpp"
 
 #include "lsdgf/register.hpp"
+#include "std2p/register.hpp"
+#include "vit/register.hpp"
 
 namespace {
 
 const struct Registration {
   Registration() {
     lsdgf::RegisterLsdgfLayers();
+    lsdgf::RegisterStd2pLayers();
+    lsdgf::RegisterVitLayers();
     lsdgf::RegisterStandIns();
   }
 } registration;

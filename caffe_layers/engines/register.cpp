@@ -6,6 +6,8 @@
 #include "engines/fast_lsdgf.hpp"
 #include "engines/fast_pooling.hpp"
 #include "engines/fast_softmax.hpp"
+#include "engines/fast_std2p.hpp"
+#include "engines/fast_vit.hpp"
 #include "lsdgf/interp_layer.hpp"
 #include "lsdgf/ls_unpooling_layer.hpp"
 
@@ -51,6 +53,11 @@ void RegisterStandIns() {
   Substitute<FastStencil<InterpLayer<float>>>("Interp");
   Substitute<FastLSAvePooling>("LSAvePooling");
   Substitute<FastGatedFusion>("GatedFusion");
+  Substitute<FastRegionPooling>("RegionPooling");
+  Substitute<FastRegionToPixel>("RegionToPixel");
+  Substitute<FastLayerNorm>("LayerNorm");
+  Substitute<FastFeedForward>("FeedForward");
+  Substitute<FastSelfAttention>("SelfAttention");
 }
 
 }  // namespace lsdgf

@@ -44,7 +44,15 @@ struct Prefetcher {
   LSDGF_INLINE void Step() { Prefetch(reinterpret_cast<void*>(at += step)); }
 };
 
-template <int kRows, int kVectors>
+LSDGF_INLINE Vec AddProduct(Vec sum, float left, Vec right) { return sum + left * right; }
+
+#ifdef __AVX512BF16__
+LSDGF_INLINE Vec AddPairProducts(Vec sum, float left, Vec right) {
+  return _mm512_dpbf16_ps(sum, __m512bh(right), __m512bh(_mm512_set1_ps(left)));
+}
+#endif
+
+template <auto Add, int kRows, int kVectors>
 void MultiplyRows(int rows, int depth, Strided a, const float* b, float* c, bool add,
                   Prefetcher first, Prefetcher second) {
   for (; rows >= kRows; rows -= kRows, a.values += kRows * a.row_stride, c += kRows * kPanel) {
@@ -65,7 +73,8 @@ void MultiplyRows(int rows, int depth, Strided a, const float* b, float* c, bool
       LSDGF_UNROLL
       for (int i = 0; i < kRows; ++i) {
         LSDGF_UNROLL
-        for (int j = 0; j < kVectors; ++j) sums[i][j] += left[i * a.row_stride] * row[j];
+        for (int j = 0; j < kVectors; ++j)
+          sums[i][j] = Add(sums[i][j], left[i * a.row_stride], row[j]);
       }
     }
     LSDGF_UNROLL
@@ -75,7 +84,22 @@ void MultiplyRows(int rows, int depth, Strided a, const float* b, float* c, bool
     }
   }
   if constexpr (kRows > 1) {
-    if (rows) MultiplyRows<kRows - 1, kVectors>(rows, depth, a, b, c, add, first, second);
+    if (rows) MultiplyRows<Add, kRows - 1, kVectors>(rows, depth, a, b, c, add, first, second);
+  }
+}
+
+template <auto Add>
+void MultiplyBy(int rows, int depth, int width, Strided a, const float* b, float* c, bool add,
+                Upcoming first, Upcoming second) {
+  for (int k = 0; k < width; k += kMostVectors * kLanes) {
+    WithConstant<kMostVectors>(CeilDiv(width - k, kLanes), [&]<int kVectors>() {
+      constexpr int kRows = kVectors == 1 ? 8 : 6;
+      const int steps = CeilDiv(rows, kRows) * depth;
+      const Upcoming nothing{b, 0};
+      MultiplyRows<Add, kRows, kVectors>(rows, depth, a, b + k, c + k, add,
+                                         {k || !first.values ? nothing : first, steps},
+                                         {k || !second.values ? nothing : second, steps});
+    });
   }
 }
 
@@ -98,16 +122,14 @@ void Transpose(int rows, int columns, const float* from, ptrdiff_t from_stride, 
 
 void Multiply(int rows, int depth, int width, Strided a, const float* b, float* c, bool add,
               Upcoming first, Upcoming second) {
-  for (int k = 0; k < width; k += kMostVectors * kLanes) {
-    WithConstant<kMostVectors>(CeilDiv(width - k, kLanes), [&]<int kVectors>() {
-      constexpr int kRows = kVectors == 1 ? 8 : 6;
-      const int steps = CeilDiv(rows, kRows) * depth;
-      const Upcoming nothing{b, 0};
-      MultiplyRows<kRows, kVectors>(rows, depth, a, b + k, c + k, add,
-                                    {k || !first.values ? nothing : first, steps},
-                                    {k || !second.values ? nothing : second, steps});
-    });
-  }
+  MultiplyBy<AddProduct>(rows, depth, width, a, b, c, add, first, second);
 }
+
+#ifdef __AVX512BF16__
+void MultiplyPairs(int rows, int depth, int width, Strided a, const float* b, float* c, bool add,
+                   Upcoming first, Upcoming second) {
+  MultiplyBy<AddPairProducts>(rows, depth, width, a, b, c, add, first, second);
+}
+#endif
 
 }  // namespace lsdgf::kernels

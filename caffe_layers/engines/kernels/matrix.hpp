@@ -33,4 +33,11 @@ struct Upcoming {
 void Multiply(int rows, int depth, int width, Strided a, const float* b, float* c, bool add,
               Upcoming first = {}, Upcoming second = {});
 
+#ifdef __AVX512BF16__
+/// The same, where each float of a and b is really two bf16, which follow each other in depth.
+/// Only for CPUs that have these instructions.
+void MultiplyPairs(int rows, int depth, int width, Strided a, const float* b, float* c, bool add,
+                   Upcoming first, Upcoming second);
+#endif
+
 }  // namespace lsdgf::kernels

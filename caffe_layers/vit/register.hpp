@@ -1,0 +1,7 @@
+#pragma once
+
+namespace lsdgf {
+
+void RegisterVitLayers();
+
+}  // namespace lsdgf

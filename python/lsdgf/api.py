@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lsdgf.errors import InputError
 from lsdgf.frames.frame import NO_COLOUR, from_arrays
 from lsdgf.frames.intrinsics import CameraLike
 
@@ -32,12 +33,19 @@ def regions(
     camera: CameraLike | None = None,
     *,
     depth_scale: str | float | None = None,
+    count: int | None = None,
 ) -> NDArray[np.uint16]:
     """Split a frame along colour, depth and normal edges: ids from 1, at the colour's size.
 
-    `rgb` is uint8, in RGB order. The other arguments are those of `hha`.
+    `rgb` is uint8, in RGB order. `count` is the most regions, 190 by default. The other arguments
+    are those of `hha`.
     """
     from lsdgf.cues.regions import regions as split
+    from lsdgf.cues.settings import CueSettings
 
+    try:
+        settings = CueSettings() if count is None else CueSettings(region_count=count)
+    except ValueError:
+        raise InputError(f"count={count!r}: give a whole number from 1 to 65,535.") from None
     frame = from_arrays(rgb, depth, camera, None, depth_scale)
-    return split(frame.rgb, frame.depth, frame.camera)
+    return split(frame.rgb, frame.depth, frame.camera, settings)

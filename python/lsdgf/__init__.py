@@ -13,15 +13,36 @@ if TYPE_CHECKING:
     from lsdgf.camera import Camera
     from lsdgf.inference.model import Model, load
     from lsdgf.inference.result import Result
+    from lsdgf.inference.video.arrays import Stream, predict_target, predict_video
+    from lsdgf.inference.video.files import predict_sequence
+    from lsdgf.inference.video.result import VideoResult
 
-__all__ = ["Camera", "InputError", "Model", "Result", "hha", "load", "regions"]
+__all__ = [
+    "Camera",
+    "InputError",
+    "Model",
+    "Result",
+    "Stream",
+    "VideoResult",
+    "hha",
+    "load",
+    "predict_sequence",
+    "predict_target",
+    "predict_video",
+    "regions",
+]
 
 _HOMES = {
     "Camera": "lsdgf.camera",
     "Model": "lsdgf.inference.model",
     "Result": "lsdgf.inference.result",
+    "Stream": "lsdgf.inference.video.arrays",
+    "VideoResult": "lsdgf.inference.video.result",
     "hha": "lsdgf.api",
     "load": "lsdgf.inference.model",
+    "predict_sequence": "lsdgf.inference.video.files",
+    "predict_target": "lsdgf.inference.video.arrays",
+    "predict_video": "lsdgf.inference.video.arrays",
     "regions": "lsdgf.api",
 }
 

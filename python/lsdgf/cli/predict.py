@@ -46,6 +46,10 @@ def predict(
         model, gpu=gpu, precision=precision, flip=flip, scales=scales, pretrained=pretrained
     )
     made, kept = predict_files(loaded, rgb, depth, out, options, ConsoleProgress(), ply)
+    report(made, kept, out, ply)
+
+
+def report(made: int, kept: int, out: Path, ply: bool) -> None:
     skipped = f", and skipped {kept:,} finished earlier" if kept else ""
     print(f"Labelled {made:,} frame{'s' * (made != 1)}{skipped}.")
     print(f"Labels are in {out / 'labels'}, and overlays in {out / 'overlays'}")

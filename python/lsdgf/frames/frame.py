@@ -62,11 +62,15 @@ def from_arrays(
     """The Python API's frame. It has no output to name an assumed camera in, so it warns."""
     frame = assemble(rgb, depth, DepthOptions(camera, depth_scale, gravity))
     if camera is None:
-        warnings.warn(
-            "No camera was given, so the Kinect default is used. Give camera='nyuv2' to say so.",
-            skip_file_prefixes=(str(Path(__file__).parents[1]),),
-        )
+        warn_of_default_camera()
     return frame
+
+
+def warn_of_default_camera() -> None:
+    warnings.warn(
+        "No camera was given, so the Kinect default is used. Give camera='nyuv2' to say so.",
+        skip_file_prefixes=(str(Path(__file__).parents[1]),),
+    )
 
 
 def assemble(

@@ -96,6 +96,13 @@ def pixel_count(path: Path) -> int:
     return 0
 
 
+def stored_size(path: Path) -> tuple[int, int] | None:
+    """Height and width, without reading further. None for a file that has no such header."""
+    with suppress(InputError), _decoding(path), Image.open(path, formats=_FORMATS) as image:
+        return image.height, image.width
+    return None
+
+
 def read_colour(path: Path) -> tuple[NDArray[Any], Orientation]:
     with _opened(path) as (image, orientation):
         return _as_stored(image_pixels(image), image, orientation), orientation

@@ -2,13 +2,16 @@
 
 import os
 from bisect import bisect
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from lsdgf.errors import InputError
+from lsdgf.frames.images import stored_size
 from lsdgf.frames.listing import Folder, list_folder, pair_folders, some_names
+from lsdgf.frames.sizes import size_text
 from lsdgf.frames.times import read_times, times_in_names
 
 MAX_GAP = 0.05
@@ -27,6 +30,8 @@ class FrameSequence:
     @classmethod
     def open(cls, rgb: Path, depth: Path, max_gap: float = MAX_GAP) -> Self:
         """From two folders or two lists of times. Names pair frames; where they differ, times."""
+        if not max_gap >= 0:
+            raise InputError(f"--max-gap {max_gap}: give 0 or more seconds.")
         for path in (rgb, depth):
             if not path.exists():
                 raise InputError(f"{path}: no such file or folder. Check the path.")
@@ -67,6 +72,34 @@ class FrameSequence:
 
     def files(self, name: str) -> tuple[Path, Path]:
         return self.rgb[name], self.depth[self.partners[name]]
+
+
+def check_sizes(pictures: Iterable[Path]) -> None:
+    """Refuse, from the headers, a picture whose size is not the commonest."""
+    firsts: dict[tuple[int, int], Path] = {}
+    counts: Counter[tuple[int, int]] = Counter()
+    for path in pictures:
+        if size := stored_size(path):
+            firsts.setdefault(size, path)
+            counts[size] += 1
+    one_size = OneSize()
+    for size, _ in counts.most_common():
+        one_size.check(firsts[size], size)
+
+
+class OneSize:
+    """Refuses each frame whose size is not that of the first."""
+
+    def __init__(self) -> None:
+        self._first: tuple[object, tuple[int, ...]] | None = None
+
+    def check(self, name: object, size: tuple[int, ...]) -> None:
+        first, wanted = self._first = self._first or (name, size)
+        if size != wanted:
+            raise InputError(
+                f"{name}: the frame is {size_text(size)}, but {first} is {size_text(wanted)}. "
+                "The frames of a sequence have one size: take this one out, or split the sequence."
+            )
 
 
 def _nearest(

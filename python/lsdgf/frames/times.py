@@ -12,7 +12,9 @@ from lsdgf.frames.text import shorten
 SUN3D_NAME = re.compile(r"\d+-(\d+)", re.ASCII)
 """The frame's number, and its time in microseconds."""
 
-_SECONDS = re.compile(r"\d+\.\d+", re.ASCII)
+TUM_NAME = re.compile(r"\d+\.\d+", re.ASCII)
+"""Its time in seconds."""
+
 _SINCE_1970 = re.compile(r"[1-9]\d{9}(\d{3}){1,3}", re.ASCII)  # in ms, µs or ns
 _ENTRY = re.compile(r"[\"']?([-+.\deE]+)[\"']?[\s,;]+[\"']?(.*?\.[A-Za-z]\w*)[\"']?[\s,;]*(#.*)?")
 
@@ -21,7 +23,7 @@ def times_in_names(stems: Iterable[str]) -> dict[str, float] | None:
     """Each frame's time in seconds, if all the names hold one. A plain count is not a time."""
     times = {}
     for stem in stems:
-        if _SECONDS.fullmatch(stem):
+        if TUM_NAME.fullmatch(stem):
             times[stem] = float(stem)
         elif _SINCE_1970.fullmatch(stem):
             times[stem] = int(stem) / 10 ** (len(stem) - 10)

@@ -52,22 +52,27 @@ def predict_files(
     Frames that are refused raise one `InputError`, after all the others are finished.
     """
     frames = pair_inputs(rgb, depth)
-    refuse_overwriting([out / LABELS, out / OVERLAYS, *[out / CLOUDS] * ply], [rgb, depth])
-    outputs = (Outputs(out, stem) for stem in frames)
-    refuse_overwriting(
-        (path for each in outputs for path in (each.label, each.overlay, each.cloud)),
-        (path for pair in frames.values() for path in pair),
-    )
-    with _claimed(out):
-        pending = _pending(frames, out, _settings(model, options), ply)
+    refuse_overwriting_frames(out, frames, [rgb, depth], ply)
+    with claimed(out):
+        pending = _pending(frames, out, result_settings(model, options), ply)
         refusals = _label(model, frames, pending, out, options, progress, ply)
     if refusals:
         raise refusals.error()
     return len(pending), len(frames) - len(pending)
 
 
+def refuse_overwriting_frames(out: Path, frames: Frames, given: list[Path], ply: bool) -> None:
+    """Refuse if a result would replace a frame's file, or lie in one of the `given` folders."""
+    refuse_overwriting([out / LABELS, out / OVERLAYS, *[out / CLOUDS] * ply], given)
+    outputs = (Outputs(out, stem) for stem in frames)
+    refuse_overwriting(
+        (path for each in outputs for path in (each.label, each.overlay, each.cloud)),
+        (path for pair in frames.values() for path in pair),
+    )
+
+
 @contextmanager
-def _claimed(out: Path) -> Iterator[None]:
+def claimed(out: Path) -> Iterator[None]:
     """Hold `out` alone, cleared of a killed run's leftovers. If new and never used, it goes."""
     new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
@@ -82,7 +87,7 @@ def _claimed(out: Path) -> Iterator[None]:
                     out.rmdir()
 
 
-def _settings(model: Model, options: DepthOptions) -> str:
+def result_settings(model: Model, options: DepthOptions) -> str:
     """Everything but its own files that a frame's result depends on."""
     camera = options.calibration and (options.calibration.camera, options.calibration.size)
     arithmetic = (version("lsdgf"), model.precision, model.gpu, model.views)

@@ -1,0 +1,199 @@
+#!/usr/bin/env python3
+"""Measure the correspondence and the pooling of `lsdgf video`. Prints Markdown tables.
+
+SEQUENCE is the STD2P authors' sample: `rgb/` and `depth/` of every third frame around NYU-Depth
+v2's frame 1449, and `regions/`, their correspondence. docs/video.md explains the figures.
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from benchmarks.harness import table_head, table_row
+from numpy.typing import NDArray
+
+import lsdgf
+from lsdgf.cues.arrays import Bytes, Floats, resize_nearest
+from lsdgf.cues.correspondence import Linker, match_regions
+from lsdgf.cues.flow import enlarge, find_motion, pull, returns, to_grey
+from lsdgf.cues.pixel_correspondence import match_pixels
+from lsdgf.cues.sample import make_sample
+from lsdgf.cues.settings import CueSettings
+from lsdgf.frames.crops import CROPS
+from lsdgf.frames.frame import Frame, from_arrays
+from lsdgf.frames.images import read_values
+from lsdgf.frames.reading import DepthOptions, read_frame
+from lsdgf.frames.sequence import FrameSequence
+from lsdgf.inference.result import likeliest
+from lsdgf.inference.video.pooling import VideoPooling, View
+from lsdgf.synthetic import Shot, film, true_flow
+from lsdgf.synthetic.dataset import CLASSES
+
+type Track = tuple[Floats, NDArray[np.bool_]]
+"""The flow to the next frame, and the pixels that it holds for."""
+
+OPTIONS = DepthOptions("nyuv2", 6553.5)
+TARGET = "02080"
+DISTANCES = (1, 10, 30)  # in the sample's frames, so 3, 30 and 90 of the camera's
+RULES = {"Regions alone, the paper's rule": False, "Regions alone, then in groups": True}
+RENDERED_FRAMES = 2 * DISTANCES[-1] + 1
+
+
+def real_frames(folder: Path) -> dict[str, Frame]:
+    sequence = FrameSequence.open(folder / "rgb", folder / "depth")
+    return {name: read_frame(*sequence.files(name), OPTIONS) for name in sequence.names}
+
+
+def rendered(arguments: argparse.Namespace) -> Iterator[tuple[list[Shot], list[Frame]]]:
+    for seed in range(arguments.rooms):
+        shots = list(film(RENDERED_FRAMES, (arguments.width, arguments.width * 3 // 4), seed))
+        yield shots, [from_arrays(shot.rgb, shot.depth, shot.camera) for shot in shots]
+
+
+def percent(part: float, whole: float = 1) -> str:
+    return f"{100 * part / whole:.1f}"
+
+
+def authors(arguments: argparse.Namespace) -> None:
+    """From the authors' regions of the target, and ours of the other frames."""
+    frames, target = real_frames(arguments.sequence), DISTANCES[-1]
+    first = list(frames).index(TARGET) - target
+    names = list(frames)[first : first + 2 * target + 1]
+    samples = [make_sample(frames[name], CueSettings(), CROPS["nyuv2"]) for name in names]
+    theirs = np.stack(
+        [read_values(arguments.sequence / "regions" / f"{name}.png", "ids") for name in names]
+    )
+    regions = [theirs[target] if n == target else s.regions for n, s in enumerate(samples)]
+    sides = [[target - distance, target + distance] for distance in DISTANCES]
+    table_head("Matched (agreeing), %", *(f"{3 * distance} frames" for distance in DISTANCES))
+    table_row("The authors", *(percent(np.mean(theirs[both] > 0)) for both in sides))
+    for title, groups in RULES.items():
+        ours = np.stack(match_regions([s.rgb for s in samples], regions, target, groups))
+        cells = []
+        for both in sides:
+            shared = (ours[both] > 0) & (theirs[both] > 0)
+            agreeing = np.mean((ours[both] == theirs[both])[shared])
+            cells.append(f"{percent(np.mean(ours[both] > 0))} ({percent(agreeing)})")
+        table_row(title, *cells)
+
+
+def precision(arguments: argparse.Namespace) -> None:
+    """A matched pixel is right if it lies on the commonest object of the target's region."""
+    target = DISTANCES[-1]
+    titles = [*RULES, "Single pixels"]
+    counts = np.zeros((len(titles), RENDERED_FRAMES, 3))  # right, matched, all
+    for shots, frames in rendered(arguments):
+        rgb = [shot.rgb for shot in shots]
+        regions = [lsdgf.regions(frame.rgb, frame.depth, frame.camera) for frame in frames]
+        found = [np.stack(match_regions(rgb, regions, target, each)) for each in RULES.values()]
+        objects = np.stack([shot.view.objects for shot in shots])
+        for count, ids in zip(counts, [*found, np.stack(match_pixels(rgb, target))], strict=True):
+            votes = np.zeros((ids.max() + 1, objects.max() + 1))
+            np.add.at(votes, (ids[target], objects[target]), 1)
+            right = (votes.argmax(1)[ids] == objects) & (ids > 0)
+            count += np.stack([each.mean((1, 2)) for each in (right, ids > 0, ids >= 0)], 1)
+    away = np.abs(np.arange(RENDERED_FRAMES) - target)
+    columns = {f"{distance} away": away == distance for distance in DISTANCES} | {"All": away > 0}
+    table_head("Matched (right), %", *columns)
+    for title, count in zip(titles, counts, strict=True):
+        sums = (count[chosen].sum(0) for chosen in columns.values())
+        table_row(title, *(f"{percent(m, all_)} ({percent(right, m)})" for right, m, all_ in sums))
+
+
+def label(model: lsdgf.Model, frames: Sequence[Frame]) -> dict[str, list[Bytes]]:
+    """Each way's labels, from one pass through the net a frame."""
+    pooling, linker = VideoPooling(model), Linker()
+    plain, regions, views = [], [], []
+    for frame in frames:
+        sample = make_sample(frame, model.card.cues)
+        net_input = model.prepare(sample)
+        with model.maps(net_input, "prob", pooling.output) as [probabilities, maps]:
+            plain.append(likeliest(probabilities, net_input.frame_size))
+            scores = pooling.reduce(maps, sample.regions)
+        views.append(View(linker.add(sample.rgb, sample.regions), scores))
+        regions.append(sample.regions)
+
+    def pooled(behind: int, ahead: int) -> list[Bytes]:
+        return [
+            pooling.pool(views[max(n - behind, 0) : n + ahead + 1], min(n, behind)).labels(ids)
+            for n, ids in enumerate(regions)
+        ]
+
+    return {
+        "`predict`": plain,
+        "`video --window 0`": pooled(0, 0),
+        "`Stream`": pooled(pooling.window, 0),
+        "`video`": pooled(pooling.window, pooling.window),
+    }
+
+
+def changes(labels: Sequence[Bytes], tracks: Sequence[Track]) -> NDArray[np.int64]:
+    """How many tracked pixels have another class in the next frame, and how many are tracked."""
+    counts = [
+        (np.count_nonzero((first != pull(second, flow)) & valid), np.count_nonzero(valid))
+        for (first, second), (flow, valid) in zip(pairwise(labels), tracks, strict=True)
+    ]
+    return np.asarray(np.sum(counts, axis=0))
+
+
+def estimated_track(first: Frame, second: Frame) -> Track:
+    motion = find_motion(to_grey(first.rgb), to_grey(second.rgb))
+    assert motion, "the sequence has a scene cut"
+    flow, size = enlarge(motion.forward, *first.depth.shape), first.depth.shape
+    inside = pull(np.ones(size, np.uint8), flow) > 0
+    return flow, inside & resize_nearest(returns(motion.forward, motion.backward), *size)
+
+
+def flicker_rendered(arguments: argparse.Namespace) -> None:
+    """Along the true flow. A model of the rendered classes also gets its pixel accuracy."""
+    model = lsdgf.load(arguments.model)
+    counts: dict[str, NDArray[np.int64]] = {}
+    for shots, frames in rendered(arguments):
+        tracks = [true_flow(*pair) for pair in pairwise(shots)]
+        truth = np.stack([shot.view.label for shot in shots])
+        for way, labels in label(model, frames).items():
+            found = [*changes(labels, tracks), np.sum(truth == labels), truth.size]
+            counts[way] = counts.get(way, 0) + np.array(found)
+    known = model.classes.names == CLASSES.names
+    table_head("", "Flicker, %", "Pixel accuracy, %")
+    for way, count in counts.items():
+        table_row(way, f"{100 * count[0] / count[1]:.2f}", percent(*count[2:]) if known else "n/a")
+
+
+def flicker_real(arguments: argparse.Namespace) -> None:
+    """Along the estimated flow. With --truth, also the target frame's pixel accuracy."""
+    frames = real_frames(arguments.sequence)
+    tracks = [estimated_track(*pair) for pair in pairwise(frames.values())]
+    table_head("", "Flicker, %", "Pixel accuracy, %")
+    for way, labels in label(lsdgf.load(arguments.model), list(frames.values())).items():
+        changed, tracked = changes(labels, tracks)
+        accuracy = "n/a"
+        if arguments.truth:
+            truth = read_values(arguments.truth, "labels")
+            accuracy = percent(np.mean((labels[list(frames).index(TARGET)] == truth)[truth > 0]))
+        table_row(way, f"{100 * changed / tracked:.2f}", accuracy)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    for run in (authors, precision, flicker_rendered, flicker_real):
+        command = commands.add_parser(run.__name__.replace("_", "-"), help=run.__doc__)
+        command.set_defaults(run=run)
+        if run in (authors, flicker_real):
+            command.add_argument("sequence", type=Path, metavar="SEQUENCE")
+        else:
+            command.add_argument("--rooms", type=int, default=8, help="one sequence a room")
+            command.add_argument("--width", type=int, default=320, help="of the 4:3 frames")
+        if run in (flicker_rendered, flicker_real):
+            command.add_argument("--model", help="as for `lsdgf video`")
+        if run is flicker_real:
+            command.add_argument("--truth", type=Path, help="the label file of frame 1449")
+    arguments = parser.parse_args()
+    arguments.run(arguments)
+
+
+if __name__ == "__main__":
+    main()

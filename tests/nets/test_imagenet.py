@@ -39,7 +39,7 @@ def test_conv1_and_conv2_agree_with_pytorch(weights, stream, tmp_path):
     net = caffe.Net(str(path), caffe.TEST)
     shapes = {k: v for k, v in shapes_of(net).items() if not k.startswith(("fc8", "gated"))}
     fitting = matching(weights, shapes, path)
-    copy_into(net, {name: fitting[name] for name in fitting if name.startswith(("conv1", "conv2"))})
+    copy_into(net, ((k, fitting[k]) for k in fitting if k.startswith(("conv1", "conv2"))))
     picture = reference["picture"]
     sample = Sample(picture, picture, np.ones(picture.shape[:2], np.uint16), None, 500.0)
     for name, blob in to_blobs(sample, Normalisation()).items():

@@ -51,7 +51,7 @@ def test_caffe_reads_what_we_write(net, weights, path):
 
 
 def test_we_read_what_caffe_writes(net, weights, path):
-    copy_into(net, weights)
+    copy_into(net, weights.items())
     net.save(str(path))
     read = checked(path, net)
     for name, arrays in weights.items():
@@ -106,7 +106,7 @@ def test_corrupt_weights_fit_or_are_refused(net, weights, path):
     for seed in range(corruption.count(100)):
         path.write_bytes(corruption.corrupt(whole, seed))
         try:
-            copy_into(net, checked(path, net))
+            copy_into(net, checked(path, net).items())
         except InputError:
             refused += 1
     assert refused > corruption.count(100) / 2

@@ -8,19 +8,14 @@ from pydantic import Field
 from lsdgf.atomic import whole_folder
 from lsdgf.cues.settings import CueSettings
 from lsdgf.frames.classes import Classes
-from lsdgf.nets.blobs import Normalisation
+from lsdgf.nets.blobs import STRIDE, Normalisation
+from lsdgf.nets.front_end import PATCH, FrontEnd
+from lsdgf.nets.pooling import Pooling
 from lsdgf.stored import Card
 
 DEPLOY = "deploy.prototxt"
 WEIGHTS = "weights.caffemodel"
 
-
-FROZEN = "vit_"
-"""Starts the name of each layer whose weights come from the front end, and not from the folder."""
-
-
-def is_frozen(layer: str) -> bool:
-    return layer.startswith(FROZEN)
 
 
 class ModelCard(Card):
@@ -37,6 +32,17 @@ class ModelCard(Card):
     focal: float = Field(gt=0)
     """The focal length, in pixels, to which frames are scaled before they enter the net."""
     precision: Literal["fp32", "bf16"] = "fp32"
+    front_end: FrontEnd | None = None
+    """The pretrained layers that the folder leaves out, if any."""
+    net_stride: Literal[32] | None = Field(None, exclude_if=lambda stride: stride is None)
+    """FCN-16s states its own."""
+    pooling: Pooling | None = Field(None, exclude_if=lambda pooling: pooling is None)
+    """How an STD2P model was trained to pool its output `scores`."""
+
+    @property
+    def stride(self) -> int:
+        """The net takes sides of stride·k+1 pixels."""
+        return self.net_stride or (PATCH if self.front_end else STRIDE)
 
 
 def save_model(folder: Path, card: ModelCard, deploy: Any, weights: Any) -> None:

@@ -35,6 +35,16 @@ LAYERS: dict[str, dict[str, set[str]]] = {
     "Eltwise": {"eltwise_param": {"operation", "coeff"}},
     "Softmax": {"softmax_param": {"engine"}},
     "Log": {"log_param": {"base", "scale", "shift"}},
+    "Concat": {},
+    "PositionEmbedding": {},
+    "SelfAttention": {"convolution_param": {"group"}},
+    "FeedForward": {"convolution_param": {"num_output"}},
+    "LayerNorm": {},
+    "TokenGrid": {},
+    "Split": {},
+    "Power": {"power_param": {"scale", "shift"}},
+    "RegionPooling": {"pooling_param": {"pool"}},
+    "RegionToPixel": {},
 }
 """The types that a model may hold, and the options that each may set."""
 
@@ -43,6 +53,8 @@ _LARGEST = {"num_output": 65536, "group": 65536, "kernel_size": 63, "stride": 32
 _MAX_BYTES = 1_000_000
 _MAX_VALUES_A_PIXEL = 512  # in any one blob; VGG's widest has 64
 _START_SIDE = 65
+_LEARNED_SIDE = 37  # of PositionEmbedding's positions
+_FINEST_TOKENS = Fraction(1, 14)
 
 
 @dataclass(frozen=True)
@@ -50,13 +62,15 @@ class _Blob:
     channels: int
     scale: Fraction = Fraction(1)
     """Its side, as a share of the input's."""
+    ids: bool = False
+    """Whether it is the input `affinity` as it was given."""
 
 
 class Unfit(Exception):
     """What is wrong with a net."""
 
 
-def read_deploy(path: Path, net: Any, classes: int) -> Shapes:
+def read_deploy(path: Path, net: Any, classes: int, outputs: tuple[str, ...] = OUTPUTS) -> Shapes:
     """Fill the empty `NetParameter` `net` from `path`. Returns the shapes of its layers' weights.
 
     Fillers and input sizes are dropped: weights and frames will replace them.
@@ -67,7 +81,7 @@ def read_deploy(path: Path, net: Any, classes: int) -> Shapes:
             text_format.Parse(text, net)
         except (text_format.ParseError, ValueError, OverflowError, RecursionError) as error:
             raise Unfit(f"not a Caffe net: {shorten(error, 120)}") from None
-        return check_net(net, classes)
+        return check_net(net, classes, outputs)
     except Unfit as fault:
         raise InputError(f"{path}: {fault}. Give a model that `lsdgf train` wrote.") from None
 
@@ -78,7 +92,7 @@ def _check_fields(message: Any, allowed: set[str]) -> None:
             raise Unfit(f"a model may not set `{field.name}`")
 
 
-def check_net(net: Any, classes: int) -> Shapes:
+def check_net(net: Any, classes: int, outputs: tuple[str, ...] = OUTPUTS) -> Shapes:
     """Raise `Unfit` unless a model may hold `net`. Returns the shapes of its layers' weights."""
     _check_fields(net, {"name", "layer"})  # Not the legacy `layers`, whose types are numbers.
     for layer in net.layer:
@@ -97,10 +111,10 @@ def check_net(net: Any, classes: int) -> Shapes:
             shapes[layer.name] = _follow(layer, blobs)
         except Unfit as fault:
             raise Unfit(f"layer {shorten(layer.name)}: {fault}") from None
-    for name in (*INPUTS, *OUTPUTS):
+    for name in (*INPUTS, *outputs):
         if name not in blobs:
             raise Unfit(f"the net has no blob '{name}'")
-    for name in OUTPUTS:
+    for name in outputs:
         if blobs[name] != _Blob(classes):
             raise Unfit(
                 f"'{name}' is not one full-size map for each of the {classes} classes of model.json"
@@ -135,7 +149,7 @@ def _follow(layer: Any, blobs: dict[str, _Blob]) -> list[tuple[int, ...]]:
             if top not in INPUTS:
                 raise Unfit(f"{shorten(top)} is not one of the inputs ({', '.join(INPUTS)})")
             layer.input_param.shape.add(dim=[1, INPUTS[top], _START_SIDE, _START_SIDE])
-            blobs[top] = _Blob(INPUTS[top])
+            blobs[top] = _Blob(INPUTS[top], ids=top == "affinity")
         return []
     if not layer.bottom or not all(name in blobs for name in layer.bottom):
         raise Unfit("it lacks a bottom, or names one that no earlier layer makes")
@@ -157,8 +171,25 @@ def _follow(layer: Any, blobs: dict[str, _Blob]) -> list[tuple[int, ...]]:
             scale *= _window(layer.pooling_param)[1]
         case "GatedFusion":
             weights = [(channels, 2 * channels, 1, 1)]
-        case "Interp":
+        case "Interp" | "TokenGrid":
             scale = blobs[layer.bottom[-1]].scale
+        case "RegionPooling" | "RegionToPixel":
+            if not blobs[layer.bottom[-1]].ids:  # The largest id sets the size of the output.
+                raise Unfit("its ids are not the input 'affinity'")
+            scale = Fraction(1)
+        case "Concat":
+            channels = sum(blobs[name].channels for name in layer.bottom)
+        case "PositionEmbedding":
+            weights = [(1, channels, _LEARNED_SIDE, _LEARNED_SIDE)]
+        case "LayerNorm":
+            weights = [(channels,)]
+        case "SelfAttention" | "FeedForward":
+            wide, narrow = 3 * channels, channels
+            if layer.type == "FeedForward":
+                wide = narrow = _size(filters, "num_output")
+            elif scale > _FINEST_TOKENS:
+                raise Unfit("it would compare far too many tokens")
+            weights = [(channels,), (channels,), (wide, channels), (wide,), (channels, narrow)]
     if scale > 1 or channels * scale**2 > _MAX_VALUES_A_PIXEL:
         raise Unfit("its output would be far larger than the frame")
     blobs |= dict.fromkeys(layer.top, _Blob(channels, scale))

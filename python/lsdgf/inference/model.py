@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ class Model:
         self.gpu = gpu
         self.views = views
         wanted = os.environ.get("LSDGF_PRECISION") or precision or self.card.precision
-        self._network = Network(folder, len(self.classes), gpu, wanted)
+        self._network = Network(folder, self.card, gpu, wanted, pretrained, progress)
         self.precision = wanted if gpu else _on_this_cpu(wanted)
         """The arithmetic that runs, which is fp32 where the machine lacks what was asked for."""
         self._recycler = Recycler(spares=2)
@@ -96,22 +96,24 @@ class Model:
         """
         net_input = self.prepare(sample)
         probabilities, gate = self._mean_maps(net_input, "prob", "gate")
-        labels = self._labels(probabilities, net_input)
+        labels = self.labels_of(probabilities, net_input)
         geometry = frame and (frame.depth.copy(), frame.camera)
         return Result(sample.rgb.copy(), labels, probabilities, gate, self.classes, geometry)
 
     def prepare(self, sample: Sample) -> NetInput:
         """Scale a frame to the model's focal length. This can run beside the net."""
+        card = self.card
+        blobs_of = partial(to_blobs, stride=card.stride, pad_regions=not card.pooling)
         passes = [
-            Pass(to_blobs(view, self.card.normalisation), view.regions.shape, mirrored)
-            for view, mirrored in self.views.of(sample, self.card.focal)
+            Pass(blobs_of(view, card.normalisation), view.regions.shape, mirrored)
+            for view, mirrored in self.views.of(sample, card.focal)
         ]
         return NetInput(passes, sample.regions.shape)
 
     def label(self, net_input: NetInput) -> NDArray[np.uint8]:
         """The labels alone, which spares copying the probabilities and the gate."""
         with self.maps(net_input, "prob") as [probabilities]:
-            return self._labels(probabilities, net_input)
+            return self.labels_of(probabilities, net_input)
 
     @contextmanager
     def maps(self, net_input: NetInput, *names: str) -> Iterator[list[Maps]]:
@@ -149,14 +151,18 @@ class Model:
         height, width = one.scaled_size
         return np.asarray(blob.data[0, :, :height, :width])
 
-    def _labels(self, probabilities: Maps, net_input: NetInput) -> NDArray[np.uint8]:
+    def labels_of(self, probabilities: Maps, net_input: NetInput) -> NDArray[np.uint8]:
         labels = likeliest(probabilities, net_input.frame_size)
         if not labels.min():
-            raise InputError(
-                f"{self.folder / WEIGHTS}: with these weights the net's output is not a number. "
-                "Copy or train the model again."
-            )
+            raise self.not_a_number()
         return labels
+
+    def not_a_number(self) -> InputError:
+        """The refusal of weights that give NaN."""
+        return InputError(
+            f"{self.folder / WEIGHTS}: with these weights the net's output is not a number. "
+            "Copy or train the model again."
+        )
 
     def __repr__(self) -> str:
         return f"<Model {self.folder}: recipe {self.card.recipe}, {len(self.classes)} classes>"

@@ -3,39 +3,87 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 from lsdgf.errors import InputError, RunError
-from lsdgf.inference.card import DEPLOY, WEIGHTS
-from lsdgf.inference.deploy import INPUTS, read_deploy
+from lsdgf.inference.card import DEPLOY, WEIGHTS, ModelCard
+from lsdgf.inference.deploy import INPUTS, OUTPUTS, read_deploy
 from lsdgf.nets.blobs import Blob
-from lsdgf.nets.weights import copy_into, matching, read_weights
-from lsdgf.runtime import load_caffe
+from lsdgf.nets.front_end import FrontEnd, is_frozen
+from lsdgf.nets.pooling import SCORES
+from lsdgf.nets.weights import Shapes, copy_into, matching, read_weights
+from lsdgf.progress import SILENT, Progress
+from lsdgf.runtime import as_prototxt, load_caffe
+
+type Layers = Iterator[tuple[str, list[Blob]]]
 
 _ONE_PASS_AT_A_TIME = threading.Lock()  # A net has one set of blobs, and a process one precision.
 
 
+def read_net(
+    folder: Path, card: ModelCard, pretrained: Path | None = None, progress: Progress = SILENT
+) -> tuple[Any, Layers]:
+    """A model's checked NetParameter, and the weights of all its layers, the front end's too."""
+    from caffe.proto import caffe_pb2
+
+    definition = caffe_pb2.NetParameter()
+    outputs = (*OUTPUTS, SCORES) if card.pooling else OUTPUTS
+    shapes = read_deploy(folder / DEPLOY, definition, len(card.classes), outputs)
+    frozen = {name: shapes.pop(name) for name in list(shapes) if card.front_end and is_frozen(name)}
+    layers: Layers = iter(
+        matching(read_weights(folder / WEIGHTS), shapes, folder / WEIGHTS).items()
+    )
+    if card.front_end:
+        from lsdgf.nets import hub
+
+        file = hub.fetch(card.front_end.source, progress, pretrained)
+        layers = chain(layers, _front_end(file, card.front_end, frozen, folder))
+    return definition, layers
+
+
+def _front_end(file: Path, front_end: FrontEnd, wanted: Shapes, folder: Path) -> Layers:
+    from lsdgf.nets.dinov2_weights import converted
+
+    for name, arrays in converted(file, front_end):
+        if wanted.pop(name, None) != [array.shape for array in arrays]:
+            break
+        yield name, arrays
+    else:
+        if not wanted:
+            return
+    raise InputError(
+        f"{folder / DEPLOY}: its layers do not fit the front end that {ModelCard.FILE} names. "
+        "Give a model that `lsdgf train` wrote."
+    )
+
+
 class Network:
-    def __init__(self, folder: Path, classes: int, gpu: bool, precision: str) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        card: ModelCard,
+        gpu: bool,
+        precision: str,
+        pretrained: Path | None = None,
+        progress: Progress = SILENT,
+    ) -> None:
         self._folder = folder
         self._mode = gpu, precision
-        definition = load_caffe(*self._mode).proto.caffe_pb2.NetParameter()
-        shapes = read_deploy(folder / DEPLOY, definition, classes)
-        weights = matching(read_weights(folder / WEIGHTS), shapes, folder / WEIGHTS)
+        load_caffe(*self._mode)
+        definition, weights = read_net(folder, card, pretrained, progress)
         with _ONE_PASS_AT_A_TIME:
             self._net = self._build(definition)
         self._net.reuse_memory()
         copy_into(self._net, weights)
 
     def _build(self, definition: Any) -> Any:
-        """Caffe reads nets only from files, so it gets a copy of exactly what was checked."""
+        """Caffe gets a copy of exactly what was checked."""
         caffe = load_caffe(*self._mode)
-        with NamedTemporaryFile("w", encoding="utf-8", suffix=".prototxt") as file:
-            print(definition, file=file, flush=True)
+        with as_prototxt(definition) as file:
             try:
-                return caffe.Net(file.name, caffe.TEST)
+                return caffe.Net(file, caffe.TEST)
             except RuntimeError as error:
                 raise InputError(
                     f"{self._folder / DEPLOY}: Caffe cannot build this net ({_one_line(error)}). "

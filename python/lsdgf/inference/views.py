@@ -59,4 +59,5 @@ class Views:
 def _mirrored(sample: Sample) -> Sample:
     """None of HHA's channels tells left from right, so it is mirrored like any picture."""
     rgb, hha, regions = map(np.fliplr, (sample.rgb, sample.hha, sample.regions))
-    return replace(sample, rgb=rgb, hha=hha, regions=regions, label=None)
+    label = None if sample.label is None else np.fliplr(sample.label)
+    return replace(sample, rgb=rgb, hha=hha, regions=regions, label=label)

@@ -9,7 +9,7 @@ from pydantic import Field
 from lsdgf.cues.sample import Sample
 from lsdgf.stored import Strict
 
-STRIDE = 8  # of the front end, which maps 8k+1 pixels to k+1
+STRIDE = 8  # of the paper's front end, which maps 8k+1 pixels to k+1
 IGNORED = 255  # in the label blob, whose classes count from 0
 
 type Blob = NDArray[np.float32]
@@ -24,9 +24,9 @@ class Normalisation(Strict):
     deviation: tuple[_Spread, _Spread, _Spread] = (0.229, 0.224, 0.225)
 
 
-def padded(length: int) -> int:
-    """The smallest 8k+1 that holds `length` pixels."""
-    return length + (1 - length) % STRIDE
+def padded(length: int, stride: int = STRIDE) -> int:
+    """The smallest stride·k+1 that holds `length` pixels."""
+    return length + (1 - length) % stride
 
 
 def size_at_focal(sample: Sample, focal: float) -> tuple[int, int]:
@@ -42,15 +42,20 @@ def at_focal(sample: Sample, focal: float) -> Sample:
 
 
 def to_blobs(
-    sample: Sample, normalisation: Normalisation, size: tuple[int, int] | None = None
+    sample: Sample,
+    normalisation: Normalisation,
+    size: tuple[int, int] | None = None,
+    stride: int = STRIDE,
+    pad_regions: bool = True,
 ) -> dict[str, Blob]:
     """`rgb`, `hha`, `affinity` and, if there is one, `label`, each 1×C×H×W.
 
-    The sample lies at the top left of `size`, by default the next 8k+1. The rest has the mean
-    colour and no label. Regions run on into it, so that scores there still reach the border.
+    The sample lies at the top left of `size`, by default the next stride·k+1. The rest has the
+    mean colour and no label. Regions run on into it, so that scores there still reach the border.
+    Without `pad_regions` its id is 0, which keeps it out of every region's mean.
     """
     height, width = sample.regions.shape
-    size = size or (padded(height), padded(width))
+    size = size or (padded(height, stride), padded(width, stride))
     margins = ((0, size[0] - height), (0, size[1] - width))
     deviation = np.array(normalisation.deviation)[:, None, None]
     gain = (1 / (255 * deviation)).astype(np.float32)
@@ -70,7 +75,7 @@ def to_blobs(
     blobs = {
         "rgb": picture(sample.rgb),
         "hha": picture(sample.hha),
-        "affinity": plane(np.pad(sample.regions, margins, mode="edge")),
+        "affinity": plane(np.pad(sample.regions, margins, "edge" if pad_regions else "constant")),
     }
     if sample.label is not None:
         # Unlabelled pixels are 0, which wraps round to IGNORED.

@@ -3,16 +3,22 @@
 from typing import Any
 
 from lsdgf.errors import InputError
-from lsdgf.inference.card import is_frozen
 from lsdgf.inference.deploy import Unfit, check_net
 from lsdgf.nets.aspp import Aspp
+from lsdgf.nets.dinov2 import Dinov2
 from lsdgf.nets.family import Family
+from lsdgf.nets.front_end import is_frozen
+from lsdgf.nets.std2p import Std2p
 from lsdgf.nets.weights import Shapes
 from lsdgf.training.recipes.aspp import AsppRecipe
+from lsdgf.training.recipes.dinov2 import Dinov2Recipe
 from lsdgf.training.recipes.shared import Recipe, Stage
+from lsdgf.training.recipes.std2p import Std2pRecipe
 
 _FAMILIES: dict[type[Recipe], type[Family[Any]]] = {
     AsppRecipe: Aspp,
+    Dinov2Recipe: Dinov2,
+    Std2pRecipe: Std2p,
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from lsdgf.nets.weights import Shapes, Weights
 from lsdgf.progress import Progress
 from lsdgf.training.recipes.shared import Recipe, Stage
+from lsdgf.training.sampling import model_focal
 from lsdgf.training.store import Store
 
 
@@ -40,9 +41,21 @@ class Family[R: Recipe](ABC):
         """Where the weights of `weights = "imagenet"` come from, and the layers that they fill."""
         return None
 
+    def focal(self, store: Store) -> float:
+        """The focal length, in pixels, at which the model sees its frames."""
+        return model_focal(self.recipe.focal, store)
+
+    def check(self, store: Store, frames: list[str]) -> None:
+        """Refuse training frames that do not suit the recipe, before a run is begun."""
+        return
+
     def prepare(self, run: Path, store: Store, progress: Progress) -> None:
         """Whatever the stages need in the run's folder, at each start."""
         return
+
+    def measured_weights(self, run: Path, store: Store) -> Weights:
+        """The model's layers that no stage trains, because they are statistics of the data."""
+        return {}
 
     def card_fields(self) -> dict[str, Any]:
         """What this family adds to its models' `model.json`."""

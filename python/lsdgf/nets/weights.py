@@ -4,6 +4,7 @@ Caffe matches layers by name and passes over the rest in silence, so the wrong f
 """
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -73,10 +74,10 @@ def matching(weights: Weights, shapes: Shapes, path: Path) -> Weights:
     return {name: weights[name] for name in shapes}
 
 
-def copy_into(net: Any, weights: Weights) -> None:
+def copy_into(net: Any, weights: Iterable[tuple[str, list[NDArray[np.float32]]]]) -> None:
     """Set a `caffe.Net`'s parameters from weights that `matching` has passed."""
     parameters = net.params
-    for name, arrays in weights.items():
+    for name, arrays in weights:
         for blob, array in zip(parameters[name], arrays, strict=True):
             blob.data[...] = array
 

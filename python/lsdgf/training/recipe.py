@@ -12,11 +12,15 @@ from lsdgf.errors import InputError
 from lsdgf.frames.text import read_text
 from lsdgf.stored import describe
 from lsdgf.training.recipes.aspp import AsppRecipe
+from lsdgf.training.recipes.dinov2 import Dinov2Recipe
 from lsdgf.training.recipes.shared import IMAGENET, SCRATCH, Recipe, fault
+from lsdgf.training.recipes.std2p import Std2pRecipe
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
 FAMILIES: dict[str, type[Recipe]] = {
     "aspp": AsppRecipe,
+    "dinov2": Dinov2Recipe,
+    "std2p": Std2pRecipe,
 }
 
 _MAX_BYTES = 1_000_000

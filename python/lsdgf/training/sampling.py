@@ -52,7 +52,7 @@ class Batches[F: BatchFeed](ABC):
         for slot in range(self.feed.batch):
             random = np.random.default_rng((*self._seed, _SAMPLE, iteration, slot))
             keys = random.integers(KEY_LIMIT, size=(1, 2)).astype(np.float32)
-            samples.append(self.sample(self.frame_at(iteration, slot), random) | {"keys": keys})
+            samples.append({"keys": keys} | self.sample(self.frame_at(iteration, slot), random))
         # The solver divides by iter_size, and the loss layer does not divide at all.
         labelled = sum(int(np.count_nonzero(each["label"] != IGNORED)) for each in samples)
         return samples, self.feed.iter_size / max(1, labelled)
@@ -107,11 +107,15 @@ def augment(sample: Sample, settings: Augmentation, random: np.random.Generator)
         return array[top : top + size, left : left + size][:, ::step]
 
     assert sample.label is not None
-    rgb = cut(sample.rgb)
-    if jitter := settings.colour_jitter:
-        # The exposure, and a third as much for each channel's white balance.
-        gains = (1 + random.uniform(-jitter, jitter)) * (1 + random.uniform(-jitter, jitter, 3) / 3)
-        rgb = np.minimum(rgb * gains.astype(np.float32), 255).astype(np.uint8)
-    return replace(
-        sample, rgb=rgb, hha=cut(sample.hha), regions=cut(sample.regions), label=cut(sample.label)
-    )
+    rgb, hha, regions, label = sample.rgb, sample.hha, sample.regions, sample.label
+    cropped = Sample(cut(rgb), cut(hha), cut(regions), cut(label), sample.focal)
+    return jittered(cropped, settings.colour_jitter, random)
+
+
+def jittered(sample: Sample, jitter: float, random: np.random.Generator) -> Sample:
+    """Vary the exposure, and each channel's white balance by a third as much."""
+    if not jitter:
+        return sample
+    gains = (1 + random.uniform(-jitter, jitter)) * (1 + random.uniform(-jitter, jitter, 3) / 3)
+    rgb = np.minimum(sample.rgb * gains.astype(np.float32), 255).astype(np.uint8)
+    return replace(sample, rgb=rgb)

@@ -21,13 +21,12 @@ from lsdgf.nets.initial import (
     write_initial,
 )
 from lsdgf.nets.solver import write_prototxts
-from lsdgf.nets.weights import read_message
+from lsdgf.nets.weights import read_message, to_message
 from lsdgf.progress import SILENT, Progress
 from lsdgf.runtime import load_caffe
 from lsdgf.training.recipes.shared import Recipe
 from lsdgf.training.rooms import split_rooms
 from lsdgf.training.run import MODEL, VALIDATION, RunCard, check_run, claimed
-from lsdgf.training.sampling import model_focal
 from lsdgf.training.snapshots import Snapshots
 from lsdgf.training.stage import train_stage
 from lsdgf.training.store import Store
@@ -51,11 +50,13 @@ def train(
         raise InputError(
             f"{data}: no training frame has a labelled pixel. Check the masks, and prepare again."
         )
+    family_of(recipe, len(store.classes)).check(store, training)
     card = RunCard(
         recipe=recipe, data_fingerprint=store.fingerprint, weights_digest=_weights_digest(recipe)
     )
     check_run(out, card)
     classes = len(store.classes.names)
+    family = family_of(recipe, classes)
     # Weights may be refused, and that must not leave a new run behind.
     new = not (out / RunCard.FILE).exists()
     initial = initial_weights(recipe, store.classes, progress) if new else {}
@@ -72,9 +73,9 @@ def train(
             write_prototxts(out, recipe, classes, str(data))
             progress.say(
                 f"Training on {len(training)} frames of {classes} classes, at a focal length of "
-                f"{model_focal(recipe.focal, store):.0f} pixels; {len(validation)} are held out."
+                f"{family.focal(store):.0f} pixels; {len(validation)} are held out."
             )
-            family_of(recipe, classes).prepare(out, store, progress)
+            family.prepare(out, store, progress)
             for stage in recipe.stages:
                 train_stage(out, store, recipe, stage, progress)
             # Under another name until it is scored, so that a kill cannot skip the scoring.
@@ -113,13 +114,15 @@ def _save(folder: Path, run: Path, store: Store, recipe: Recipe, name: str) -> N
         classes=store.classes,
         normalisation=Normalisation(),
         cues=store.cues,
-        focal=model_focal(recipe.focal, store),
+        focal=family.focal(store),
         precision=recipe.precision,
         **family.card_fields(),
     )
     last = Snapshots(run, stage).weights(recipe.length(stage))
     weights = read_message(last, caffe_pb2.NetParameter())
-    save_model(folder, card, family.deploy_net(), weights)
+    deploy = family.deploy_net()
+    weights.MergeFrom(to_message(family.measured_weights(run, store), deploy))
+    save_model(folder, card, deploy, weights)
 
 
 def _validate(

@@ -1,0 +1,142 @@
+"""The frozen front end's features of each training frame, computed once and kept on disk.
+
+A file holds one view of one frame as a single NumPy record, which is mapped and not read.
+"""
+
+import hashlib
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import caffe
+import numpy as np
+from numpy.typing import NDArray
+
+from lsdgf.atomic import whole_file
+from lsdgf.cues.sample import Sample
+from lsdgf.inference.views import Views
+from lsdgf.nets import hub
+from lsdgf.nets.blobs import Blob, Normalisation, to_blobs
+from lsdgf.nets.dinov2_weights import converted
+from lsdgf.nets.front_end import PATCH, FrontEnd
+from lsdgf.nets.transformer import FEATURES, front_end_net, norm_weights
+from lsdgf.nets.weights import copy_into
+from lsdgf.progress import SILENT, Progress
+from lsdgf.runtime import as_prototxt
+from lsdgf.training.feed import BatchFeed
+from lsdgf.training.sampling import jittered
+from lsdgf.training.store import Store
+
+FOLDER_VARIABLE = "LSDGF_FEATURES"
+
+_METHOD = 1  # Raise it when the files' contents change, so that old ones are not found.
+_FRAMES_FOR_STATISTICS, _LEAST_VARIANCE = 64, 1e-5
+_PICTURES = ("rgb", "hha", "regions", "label")
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame as the front end saw it. The features are `levels · steps + lows`."""
+
+    sample: Sample
+    levels: NDArray[np.uint8]
+    steps: Blob
+    lows: Blob
+
+
+class FeatureCache:
+    """View 0 of a frame is plain. The others are zoomed and recoloured, and odd ones mirrored."""
+
+    def __init__(self, run: Path, store: Store, front_end: FrontEnd, feed: BatchFeed) -> None:
+        self.folder = Path(os.environ.get(FOLDER_VARIABLE) or run / "features").absolute()
+        self.store = store
+        self.front_end = front_end
+        self.focal = feed.focal
+        self._variation = feed.mirror, feed.zoom, feed.colour_jitter
+
+    def fill(self, frames: Sequence[str], views: int, progress: Progress = SILENT) -> None:
+        """Compute the views that are missing or cut off."""
+        wanted = [(name, view) for name in frames for view in range(views)]
+        missing = [one for one in wanted if not self._has(*one)]
+        if not missing:
+            return
+        extractor = _Extractor(self.front_end, progress)
+        with progress.task("Caching features", len(wanted), len(wanted) - len(missing)) as advance:
+            for name, view in missing:
+                sample = self._vary(name, view)
+                _write(self._path(name, view), sample, extractor.features(sample))
+                advance()
+
+    def read(self, name: str, view: int) -> View:
+        record = np.asarray(np.load(self._path(name, view), mmap_mode="r"))
+        rgb, hha, regions, label = (record[key] for key in _PICTURES)
+        sample = Sample(rgb, hha, regions, label, self.focal)
+        return View(sample, record["levels"], record["steps"], record["lows"])
+
+    def standardisation(self, frames: Sequence[str]) -> tuple[Blob, Blob]:
+        """The gains and offsets, C×1×1, that give each feature mean 0 and variance 1.
+
+        Without them a few channels are twenty times as large as the rest, and drown them.
+        """
+        chosen = frames[:: math.ceil(len(frames) / _FRAMES_FOR_STATISTICS)]
+        mean, square = np.zeros((2, self.front_end.channels, 1, 1))
+        for name in chosen:
+            view = self.read(name, 0)
+            features = view.levels * view.steps + view.lows
+            mean += features.mean(axis=(1, 2), keepdims=True) / len(chosen)
+            square += np.square(features).mean(axis=(1, 2), keepdims=True) / len(chosen)
+        gains = 1 / np.sqrt(np.maximum(square - mean**2, _LEAST_VARIANCE))
+        return gains.astype(np.float32), (-mean * gains).astype(np.float32)
+
+    def _has(self, name: str, view: int) -> bool:
+        try:
+            self.read(name, view)
+        except OSError, ValueError, EOFError:
+            return False
+        return True
+
+    def _path(self, name: str, view: int) -> Path:
+        """Named by all that decides its contents, so that runs can share a folder."""
+        contents = self.store.manifest.frames[name].digest
+        key = (_METHOD, contents, self.front_end, self.focal, view, view and self._variation)
+        return self.folder / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.npy"
+
+    def _vary(self, name: str, view: int) -> Sample:
+        sample, (mirror, zoom, jitter) = self.store.read(name), self._variation
+        random = np.random.default_rng((int(self.store.manifest.frames[name].digest, 16), view))
+        scale = zoom ** random.uniform(-1, 1) if view else 1
+        *_, (sample, _) = Views(mirror and view % 2 == 1, (scale,)).of(sample, self.focal)
+        return jittered(sample, jitter, random) if view else sample
+
+
+class _Extractor:
+    def __init__(self, front_end: FrontEnd, progress: Progress) -> None:
+        weights = converted(hub.fetch(front_end.source, progress), front_end)
+        with as_prototxt(front_end_net(front_end)) as file:
+            self.net: Any = caffe.Net(file, caffe.TEST)
+        self.net.reuse_memory()
+        copy_into(self.net, weights)
+        ones = np.ones(front_end.channels, np.float32)
+        copy_into(self.net, norm_weights(front_end, ones, 0 * ones).items())
+
+    def features(self, sample: Sample) -> Blob:
+        """C×h×w, until the next call."""
+        rgb = to_blobs(sample, Normalisation(), stride=PATCH)["rgb"]
+        self.net.blobs["rgb"].reshape(*rgb.shape)
+        return np.asarray(self.net.forward(rgb=rgb)[FEATURES][0])
+
+
+def _write(path: Path, sample: Sample, features: Blob) -> None:
+    """Each channel is kept in 256 levels, from its least to its greatest value in this view."""
+    lows = features.min(axis=(1, 2), keepdims=True)
+    steps = np.maximum((features.max(axis=(1, 2), keepdims=True) - lows) / 255, 1e-12)
+    features -= lows - steps / 2
+    features /= steps
+    fields = {"steps": steps, "lows": lows, "levels": features.astype(np.uint8)}
+    fields |= {key: getattr(sample, key) for key in _PICTURES}
+    layout = np.dtype([(key, v.dtype, v.shape) for key, v in fields.items()], align=True)
+    with whole_file(path) as temporary:
+        np.save(temporary, np.array(tuple(fields.values()), layout))

@@ -21,6 +21,7 @@ SECTIONS = {
     "std2p": std2p.layers,
     "vit": models.vit,
     "models": models.models,
+    "onnx": models.onnx,
     "cues": commands.cues,
     "commands": commands.commands,
 }
@@ -33,7 +34,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the fewest timed rounds of a race")
     parser.add_argument("--eager", action="store_true", help="leave out torch.compile")
     parser.add_argument(
-        "--models", nargs="+", default=["fast", "default", "best"], help="for `vit` and `models`"
+        "--models", nargs="+", default=["fast", "default", "best"], help="for vit, models, onnx"
     )
     arguments = parser.parse_args()
 

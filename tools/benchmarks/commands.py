@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -54,7 +55,8 @@ def cues(setting: Setting) -> None:
         table_row(f"`lsdgf.{name}`", f"{statistics.median(each):.0f} ms", f"{max(each[1:]):.0f} ms")
 
 
-def _time(title: str, size: object, program: str, *arguments: object) -> None:
+def measure(program: str, *arguments: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of a command of this environment."""
     command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
     done = subprocess.run(
         [sys.executable, "-c", _MEASURE, *command], capture_output=True, text=True
@@ -62,7 +64,12 @@ def _time(title: str, size: object, program: str, *arguments: object) -> None:
     if done.returncode:
         raise SystemExit(done.stderr)
     seconds, kilobytes = map(float, done.stdout.split())
-    table_row(title, size, f"{seconds:.2f} s", f"{kilobytes / 1024:.0f}")
+    return seconds, kilobytes / 1024
+
+
+def _time(title: str, size: object, *command: Any) -> None:
+    seconds, megabytes = measure(*command)
+    table_row(title, size, f"{seconds:.2f} s", f"{megabytes:.0f}")
 
 
 def _all_frames(setting: Setting) -> Path:

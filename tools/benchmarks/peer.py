@@ -1,5 +1,6 @@
 """PyTorch's side of each race."""
 
+import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ import torch
 
 from benchmarks.harness import Job
 from benchmarks.peer_net import LAST, PeerNet
-from benchmarks.workloads import Array, FrameWork, NetWork, StepWork, noise
+from benchmarks.peer_vit import PeerModel
+from benchmarks.workloads import Array, FrameWork, ModelWork, NetWork, StepWork, noise
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,21 @@ def step(work: StepWork, way: Way) -> Job:
         losses.append(loss.item())
 
     return Job(run, lambda: np.array(losses))
+
+
+def model(work: ModelWork, way: Way) -> Job:
+    """In bf16 its weights and all its maps are bf16, which is faster than autocast."""
+    kind = torch.bfloat16 if work.precision == "bf16" else torch.float32
+    weights = pickle.loads(work.weights.read_bytes())
+    net = PeerModel(work.layers, ["prob", "gate"], way.decoder, weights).to(kind)
+    del weights
+    forward = _runner(net, way, "fp32", training=False)
+    inputs = {k: v if k == "affinity" else v.to(kind) for k, v in _tensors(work.blobs).items()}
+
+    def run() -> None:
+        forward(inputs)
+
+    return Job(run, lambda: forward(inputs)[0].float().numpy())
 
 
 def frame(work: FrameWork, way: Way) -> Job:

@@ -38,24 +38,38 @@ def _ids(affinity: Tensor, height: int) -> Tensor:
     return affinity[:, 0, ::step, ::step]
 
 
+def _eltwise(options: dict[str, Any], x: Tensor, *rest: Tensor) -> Tensor:
+    if options.get("operation") == "PROD":
+        return x * rest[0]
+    first, *others = options.get("coeff") or [1] * (1 + len(rest))
+    total = x if first == 1 else first * x
+    for coefficient, other in zip(others, rest, strict=True):
+        total = total.add(other, alpha=coefficient)
+    return total
+
+
 class PeerNet(nn.Module):  # type: ignore[misc]
     def __init__(self, layers: list[Layer], outputs: list[str], decoder: str) -> None:
         super().__init__()
         self.outputs, self.decoder = outputs, DECODERS[decoder]
         self.layers = [layer for layer in layers if layer["type"] not in ("Input", "Python")]
-        self.learned = nn.ModuleDict()
-        channels = {"rgb": 3, "hha": 3}
-        for layer in self.layers:
-            width = channels.get(layer["bottom"][0], CLASSES)
-            if layer["type"] in ("Convolution", "Deconvolution", "GatedFusion"):
-                self.learned[layer["name"]] = module = _module(layer, width)
-                width = module.out_channels
-            channels[layer["top"][0]] = width
+        self.learned = self._parameters_of_layers()
         last_use = {name: i for i, layer in enumerate(self.layers) for name in layer["bottom"]}
         self.finished = [
             [name for name in layer["bottom"] if last_use[name] == i and name not in outputs]
             for i, layer in enumerate(self.layers)
         ]
+
+    def _parameters_of_layers(self) -> Any:
+        learned = nn.ModuleDict()
+        channels = {"rgb": 3, "hha": 3}
+        for layer in self.layers:
+            width = channels.get(layer["bottom"][0], CLASSES)
+            if layer["type"] in ("Convolution", "Deconvolution", "GatedFusion"):
+                learned[layer["name"]] = module = _module(layer, width)
+                width = module.out_channels
+            channels[layer["top"][0]] = width
+        return learned
 
     def forward(self, inputs: dict[str, Tensor]) -> list[Tensor]:
         blobs = dict(inputs)
@@ -74,13 +88,13 @@ class PeerNet(nn.Module):  # type: ignore[misc]
             case "Convolution" | "Deconvolution":
                 return self.learned[layer["name"]](x)
             case "ReLU":
-                return functional.relu(x, inplace=True)
+                return functional.relu(x, inplace=layer["top"] == layer["bottom"])
             case "Dropout":
                 return functional.dropout(x, layer["dropout_param"]["dropout_ratio"], self.training)
             case "Pooling":
                 return functional.max_pool2d(x, size, stride, window["pad"], ceil_mode=True)
             case "Eltwise":
-                return x * rest[0] if "eltwise_param" in layer else sum(rest, x)
+                return _eltwise(layer.get("eltwise_param", {}), x, *rest)
             case "LSUnpooling":
                 ids = _ids(rest[0], (x.shape[2] - 1) * stride + 1)
                 return self.decoder.unpool(x, ids, size, stride)

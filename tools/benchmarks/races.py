@@ -26,6 +26,7 @@ class Setting:
     scratch: Path
     rounds: int
     compile: bool
+    models: tuple[str, ...] = ()
 
     def subset(self, frames: int) -> Path:
         """A data set of the first training frames."""
@@ -58,13 +59,13 @@ def _milliseconds(seconds: float) -> str:
     return f"{float(f'{seconds * 1000:.4g}'):g} ms"
 
 
-def _head() -> None:
+def head_row() -> None:
     table_head(
         "Work", "lsdgf", "PyTorch", "Ratio", "Peak MB, ours / its", "Outputs differ", "Notes"
     )
 
 
-def _compare(
+def compare_row(
     title: str,
     kind: str,
     work: Any,
@@ -107,7 +108,7 @@ def _compare(
     )
 
 
-def _layers_of(net: Any) -> list[Layer]:
+def layers_of(net: Any) -> list[Layer]:
     from google.protobuf.json_format import MessageToDict
 
     return [MessageToDict(layer, preserving_proto_field_name=True) for layer in net.layer]
@@ -120,7 +121,7 @@ def _net_work(text: str, inputs: dict[str, tuple[int, ...]], output: str, **rest
     for name, shape in inputs.items():
         options = f"input_param {{ shape {{ dim: {list(shape)} }} }}"
         text = f"layer {{ name: '{name}' type: 'Input' top: '{name}' {options} }}\n{text}"
-    return NetWork(text, _layers_of(Parse(text, caffe_pb2.NetParameter())), inputs, output, **rest)
+    return NetWork(text, layers_of(Parse(text, caffe_pb2.NetParameter())), inputs, output, **rest)
 
 
 def _race_stream(
@@ -142,12 +143,12 @@ def _race_stream(
     work = _net_work(text, inputs, "fc8_rgb", backward=backward, precision=precision)
     passes = "forward and backward" if backward else "forward"
     title = f"{batch}×{size[0]}×{size[1]}, {precision}, {passes}"
-    _compare(title, "stream", work, setting, stock=stock, compare=not backward)
+    compare_row(title, "stream", work, setting, stock=stock, compare=not backward)
 
 
 def stream(setting: Setting) -> None:
     """One ASPP stream at the paper's size."""
-    _head()
+    head_row()
     for precision in ("fp32", "bf16"):
         for backward in (False, True):
             stock = precision == "fp32" and not backward
@@ -156,7 +157,7 @@ def stream(setting: Setting) -> None:
 
 def shapes(setting: Setting) -> None:
     """The same stream on other inputs. To save time, only the first runs backward at batch 4."""
-    _head()
+    head_row()
     for batch in (1, 4):
         for size in SHAPES:
             for backward in (False, True):
@@ -170,7 +171,7 @@ def layers(setting: Setting) -> None:
 
     frame = setting.frame
     regions = lsdgf.regions(frame.rgb, frame.depth, frame.camera)[None, None, 45:462, 100:517]
-    _head()
+    head_row()
     for kind, side, stride in (("LSUnpooling", 105, 2), ("LSAvePooling", 209, 1)):
         text = f"""
             force_backward: true
@@ -185,7 +186,9 @@ def layers(setting: Setting) -> None:
         work = _net_work(text, inputs, "subject", regions=regions.astype(np.float32))
         for backward in (False, True):
             title = f"`{kind}`, {'backward' if backward else 'forward'}"
-            _compare(title, "layer", replace(work, backward=backward), setting, ("tiles", "shifts"))
+            compare_row(
+                title, "layer", replace(work, backward=backward), setting, ("tiles", "shifts")
+            )
 
 
 def write_model(folder: Path, recipe_name: str) -> None:
@@ -231,11 +234,11 @@ def whole(setting: Setting) -> None:
     definition.ClearField("weights")
     (setting.scratch / net_name("fusion")).write_text(str(net))
     (solver_file := setting.scratch / "solver.prototxt").write_text(str(definition))
-    feed, deploy = net.layer[0].python_param.param_str, _layers_of(deploy_net(recipe, CLASSES))
+    feed, deploy = net.layer[0].python_param.param_str, layers_of(deploy_net(recipe, CLASSES))
 
-    _head()
+    head_row()
     for precision in ("fp32", "bf16"):
         frame = FrameWork(model, deploy, setting.frame.rgb, setting.frame.depth, precision)
-        _compare(f"Predicting 640×480, {precision}", "frame", frame, setting)
-        step = StepWork(solver_file, _layers_of(net), feed, precision)
-        _compare(f"Training step, 1×417×417, {precision}", "step", step, setting, compare=False)
+        compare_row(f"Predicting 640×480, {precision}", "frame", frame, setting)
+        step = StepWork(solver_file, layers_of(net), feed, precision)
+        compare_row(f"Training step, 1×417×417, {precision}", "step", step, setting, compare=False)

@@ -54,6 +54,18 @@ class FrameWork:
     precision: str
 
 
+@dataclass(frozen=True)
+class ModelWork:
+    """One pass of a trained model's net over a frame's blobs."""
+
+    model: Path
+    layers: list[Layer]
+    weights: Path
+    """All of its weights, the front end's too, as a pickle that needs no Caffe."""
+    blobs: dict[str, Array]
+    precision: str
+
+
 def noise(name: str, shape: tuple[int, ...]) -> Array:
     """Seeded by `name`. A short run of draws is repeated, since 75 million take seconds."""
     draws = np.random.default_rng(zlib.crc32(name.encode())).standard_normal(100_003, np.float32)

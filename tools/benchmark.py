@@ -11,7 +11,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import commands, models, races, std2p
+from benchmarks import commands, models, races, std2p, video
 
 SECTIONS = {
     "stream": races.stream,
@@ -22,6 +22,7 @@ SECTIONS = {
     "vit": models.vit,
     "models": models.models,
     "onnx": models.onnx,
+    "video": video.video,
     "cues": commands.cues,
     "commands": commands.commands,
 }
@@ -34,7 +35,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the fewest timed rounds of a race")
     parser.add_argument("--eager", action="store_true", help="leave out torch.compile")
     parser.add_argument(
-        "--models", nargs="+", default=["fast", "default", "best"], help="for vit, models, onnx"
+        "--models",
+        nargs="+",
+        default=["fast", "default", "best"],
+        help="for vit, models, onnx, video",
     )
     arguments = parser.parse_args()
 

@@ -16,7 +16,13 @@ TUM_NAME = re.compile(r"\d+\.\d+", re.ASCII)
 """Its time in seconds."""
 
 _SINCE_1970 = re.compile(r"[1-9]\d{9}(\d{3}){1,3}", re.ASCII)  # in ms, µs or ns
-_ENTRY = re.compile(r"[\"']?([-+.\deE]+)[\"']?[\s,;]+[\"']?(.*?\.[A-Za-z]\w*)[\"']?[\s,;]*(#.*)?")
+_ENTRY = re.compile(
+    r"""["']? ([-+.\deE]++) (?!,\d+[\s,;"']) ["']?  # the time, which has no decimal comma
+    [\s,;]+ ["']? (.*?\.[A-Za-z]\w*) ["']?          # the file
+    [\s,;]* (\#.*)?""",
+    re.VERBOSE,
+)
+_COMMENT = re.compile(r"#(?![A-Z][A-Z/])")  # but not a spreadsheet's #VALUE! or #N/A
 
 
 def times_in_names(stems: Iterable[str]) -> dict[str, float] | None:
@@ -39,7 +45,7 @@ def read_times(path: Path) -> tuple[dict[str, Path], dict[str, float]]:
     files: dict[str, Path] = {}
     times: dict[str, float] = {}
     for number, line in read_lines(path):
-        if line.startswith("#") or (not files and re.match(r"\W*time", line, re.IGNORECASE)):
+        if _COMMENT.match(line) or (not files and re.match(r"\W*time", line, re.IGNORECASE)):
             continue
         seconds, name = _entry(line, f"{path}, line {number}")
         file = path.parent / name.replace("\\", "/")

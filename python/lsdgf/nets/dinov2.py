@@ -6,6 +6,8 @@ Both streams read one projection of the features. The depth stream also runs a s
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lsdgf.nets.builder import GATE, LsdgfBuilder, identity_deconvolutions
 from lsdgf.nets.family import Family
 from lsdgf.nets.transformer import FEATURES, add_front_end, norm_weights
@@ -19,6 +21,7 @@ from lsdgf.training.store import Store
 
 # Unpooling multiplies by (7/4)² on average. The deconvolutions start by undoing that.
 _UNPOOLING_GAIN = (7 / 4) ** 2
+_JOINING = ("detail4_hha", "skip_hha")
 _SCORE_DEVIATION = 0.01
 _PROJECTION_DEVIATION = 0.005
 
@@ -54,7 +57,9 @@ class Dinov2(Family[Dinov2Recipe]):
         return layer.startswith(("score", "deconv", GATE))
 
     def starting_weights(self, shapes: Shapes) -> Weights:
-        return identity_deconvolutions(shapes, 1 / _UNPOOLING_GAIN)
+        """The depth net starts silent, so that its noise does not drown the features."""
+        silent = {name: [np.zeros(shape, np.float32) for shape in shapes[name]] for name in _JOINING}
+        return silent | identity_deconvolutions(shapes, 1 / _UNPOOLING_GAIN)
 
     def focal(self, store: Store) -> float:
         """Frames are enlarged too, since that gives small things more tokens."""

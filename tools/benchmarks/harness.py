@@ -51,6 +51,17 @@ def peak_megabytes() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
+def time_each(repeats: int, work: Callable[[], object]) -> Callable[[], float]:
+    """A job's `run`, for `work` that does the same thing so many times."""
+
+    def run() -> float:
+        started = time.perf_counter()
+        work()
+        return (time.perf_counter() - started) / repeats
+
+    return run
+
+
 def _timed(job: Job) -> float:
     started = time.perf_counter()
     return job.run() or time.perf_counter() - started
@@ -64,13 +75,15 @@ def _serve(contestant: Contestant, pipe: Any) -> None:
     pipe.send((peak_megabytes(), job.result(), job.note()))
 
 
-def _enough(times: list[list[float]], rounds: int) -> bool:
+def _enough(times: list[list[float]], rounds: int, seconds: float) -> bool:
     timed = len(times[0]) - 1
     spent = sum(sum(each[1:]) for each in times)
-    return timed >= rounds and (spent >= SECONDS or timed >= MOST_ROUNDS)
+    return timed >= rounds and (spent >= seconds or timed >= MOST_ROUNDS)
 
 
-def race(contestants: Mapping[str, Contestant], rounds: int) -> dict[str, Outcome]:
+def race(
+    contestants: Mapping[str, Contestant], rounds: int, seconds: float = SECONDS
+) -> dict[str, Outcome]:
     """Each one's median time over at least `rounds`, after a round to warm up and compile."""
     context = multiprocessing.get_context("spawn")
     pipes = {}
@@ -88,7 +101,7 @@ def race(contestants: Mapping[str, Contestant], rounds: int) -> dict[str, Outcom
             os.environ.update(usual)
             theirs.close()
         times: dict[str, list[float]] = {name: [] for name in pipes}
-        while not _enough(list(times.values()), rounds):
+        while not _enough(list(times.values()), rounds, seconds):
             for name, pipe in pipes.items():
                 time.sleep(PAUSE)
                 pipe.send(True)
@@ -99,6 +112,10 @@ def race(contestants: Mapping[str, Contestant], rounds: int) -> dict[str, Outcom
             name: Outcome(statistics.median(times[name][1:]), *pipe.recv())
             for name, pipe in pipes.items()
         }
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{float(f'{seconds * 1000:.4g}'):g} ms"
 
 
 def table_row(*cells: object) -> None:

@@ -78,7 +78,8 @@ class Tiles:
         own = functional.pad(ids, (0, columns * TILE - width, 0, rows * TILE - height), value=-2)
         own = own.reshape(count, rows, TILE, columns, TILE).transpose(2, 3)
 
-        offsets = torch.arange(TILE)[:, None] - (torch.arange(span) - before) * stride
+        outputs, inputs = (torch.arange(n, device=x.device) for n in (TILE, span))
+        offsets = outputs[:, None] - (inputs - before) * stride
         line = (offsets.abs() <= radius) * (1.0 if average else _falloff(offsets, radius))
         same = own.flatten(3)[..., None] == anchors.flatten(3)[..., None, :]
         matrix = torch.where(same, torch.kron(line, line).to(x.dtype), 0)

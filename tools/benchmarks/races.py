@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Contestant, Job, race, table_head, table_row
+from benchmarks.harness import Contestant, Job, milliseconds, race, table_head, table_row
 from benchmarks.workloads import CLASSES, FrameWork, Layer, NetWork, StepWork, parameter
 
 # PyTorch frees and maps large blocks on every pass. This keeps them, on huge pages, as we do.
@@ -55,10 +55,6 @@ def _job(side: str, kind: str, work: Any, *way: Any) -> Job:
     return job
 
 
-def _milliseconds(seconds: float) -> str:
-    return f"{float(f'{seconds * 1000:.4g}'):g} ms"
-
-
 def head_row() -> None:
     table_head(
         "Work", "lsdgf", "PyTorch", "Ratio", "Peak MB, ours / its", "Outputs differ", "Notes"
@@ -99,8 +95,8 @@ def compare_row(
     notes = [f"{n} {o.seconds / mine.seconds:.1f}×" for n, o in outcomes.items() if n != best]
     table_row(
         title,
-        _milliseconds(mine.seconds),
-        f"{_milliseconds(peer.seconds)}, {best}",
+        milliseconds(mine.seconds),
+        f"{milliseconds(peer.seconds)}, {best}",
         f"{peer.seconds / mine.seconds:.2f}×",
         f"{mine.peak_megabytes:.0f} / {min(outcomes[n].peak_megabytes for n in peers):.0f}",
         difference,
@@ -114,7 +110,7 @@ def layers_of(net: Any) -> list[Layer]:
     return [MessageToDict(layer, preserving_proto_field_name=True) for layer in net.layer]
 
 
-def _net_work(text: str, inputs: dict[str, tuple[int, ...]], output: str, **rest: Any) -> NetWork:
+def net_work(text: str, inputs: dict[str, tuple[int, ...]], output: str, **rest: Any) -> NetWork:
     from caffe.proto import caffe_pb2
     from google.protobuf.text_format import Parse
 
@@ -140,7 +136,7 @@ def _race_stream(
     if backward:  # Caffe sends gradients only from a blob that has a loss weight.
         text = text.replace('top: "fc8_rgb"', 'top: "fc8_rgb" loss_weight: 1')
     inputs: dict[str, tuple[int, ...]] = {"rgb": (batch, 3, *size), "keys": (batch, 2)}
-    work = _net_work(text, inputs, "fc8_rgb", backward=backward, precision=precision)
+    work = net_work(text, inputs, "fc8_rgb", backward=backward, precision=precision)
     passes = "forward and backward" if backward else "forward"
     title = f"{batch}×{size[0]}×{size[1]}, {precision}, {passes}"
     compare_row(title, "stream", work, setting, stock=stock, compare=not backward)
@@ -183,7 +179,7 @@ def layers(setting: Setting) -> None:
                      relu_param {{ negative_slope: 1 }} }}"""
         inputs: dict[str, tuple[int, ...]]
         inputs = {"input": (1, CLASSES, side, side), "affinity": regions.shape}
-        work = _net_work(text, inputs, "subject", regions=regions.astype(np.float32))
+        work = net_work(text, inputs, "subject", given={"affinity": regions.astype(np.float32)})
         for backward in (False, True):
             title = f"`{kind}`, {'backward' if backward else 'forward'}"
             compare_row(

@@ -1,7 +1,7 @@
 """The nets, weights and inputs that both sides are given. Nothing here loads Caffe or PyTorch."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CLASSES = 40
+REPEATS = 10  # of a single pass on a GPU, between two readings of the clock
 
 type Array = NDArray[np.float32]
 type Layer = dict[str, Any]
@@ -16,8 +17,22 @@ type Layer = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class SolverWork:
+    """An SGD solver, for Caffe and in plain numbers."""
+
+    prototxt: str
+    passes: int
+    rate: float
+    momentum: float
+    decay: float
+
+
+@dataclass(frozen=True)
 class NetWork:
-    """A net on fixed inputs. With `backward`, the gradient of `output` is noise."""
+    """A net on fixed inputs. With `backward`, the gradient of `output` is noise.
+
+    An input that is `given` is repeated over the batch. The others are noise.
+    """
 
     prototxt: str
     layers: list[Layer]
@@ -25,12 +40,23 @@ class NetWork:
     output: str
     backward: bool = False
     precision: str = "fp32"
-    regions: Array | None = None
+    given: dict[str, Array] = field(default_factory=dict)
+    solver: SolverWork | None = None
 
     def input(self, name: str) -> Array:
-        if name == "affinity" and self.regions is not None:
-            return self.regions
-        return noise(name, self.inputs[name])
+        shape = self.inputs[name]
+        return np.resize(self.given[name], shape) if name in self.given else noise(name, shape)
+
+
+@dataclass
+class GpuRace:
+    """A row of the GPU's table. The rows of one `heat` fit on the device together."""
+
+    title: str
+    heat: str
+    work: NetWork
+    ways: dict[str, dict[str, Any]]
+    """The peer's ways by name, as arguments of `peer.Way`."""
 
 
 @dataclass(frozen=True)

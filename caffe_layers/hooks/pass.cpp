@@ -42,6 +42,18 @@ bool AnySharesDiff(const std::vector<caffe::Blob<Dtype>*>& blobs, const caffe::B
                              [&](auto* b) { return b->count() && b->diff() == blob.diff(); });
 }
 
+// Frozen layers at the start of a training net take no part in its backward pass.
+template <typename Dtype>
+bool IsReadBackward(const caffe::Net<Dtype>& net, const caffe::Blob<Dtype>& blob) {
+  for (size_t i = 0; net.phase() == caffe::TRAIN && i < net.layers().size(); ++i) {
+    if (!net.layer_need_backward()[i]) continue;
+    if (AnySharesData(net.bottom_vecs()[i], blob) || AnySharesData(net.top_vecs()[i], blob)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 template <typename Dtype>
@@ -107,9 +119,11 @@ Dtype Pass<Dtype>::Forward(int layer, int last) {
     if (top->count() && !AnySharesData(bottoms, *top)) Revive(*top->data());
   }
   const Dtype loss = entered.Forward(bottoms, tops);
-  if (reuse_memory_ && net_.phase() == caffe::TEST) {
+  if (reuse_memory_) {
     for (auto* bottom : bottoms) {
-      if (bottom->count() && !IsReadAfter(layer, *bottom)) Free(*bottom->data());
+      if (!bottom->count() || IsReadAfter(layer, *bottom) || IsReadBackward(net_, *bottom))
+        continue;
+      Free(*bottom->data());
     }
   }
   return loss;

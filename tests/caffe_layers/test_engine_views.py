@@ -134,6 +134,23 @@ def test_a_freed_blob_is_an_error_once_and_then_kept(nets):
     assert_same(*(net.blobs["conv1"].data for net in nets))
 
 
+def test_training_frees_only_what_frozen_layers_alone_read():
+    frozen = convolution("first", "data", 4).replace("top:", "param { lr_mult: 0 } " * 2 + "top:")
+    text = inputs(data=(1, 3, 9, 9)) + frozen + layer("second", "ReLU", "first")
+    gradients = []
+    for reuse in (False, True):
+        net = build(text + convolution("out", "second", 2)[:-2] + "loss_weight: 1 }", caffe.TRAIN)
+        if reuse:
+            net.reuse_memory()
+        net.forward(data=noise(0, (1, 3, 9, 9)))
+        net.backward()
+        gradients.append(net.params["out"][0].diff.copy())
+    assert gradients[0].any()
+    np.testing.assert_array_equal(*gradients)
+    with pytest.raises(RuntimeError, match="freed after its last use"):
+        net.blobs["first"].data.sum()
+
+
 def test_reusing_memory_keeps_the_inputs_gradient():
     gradients = []
     for reuse in (False, True):

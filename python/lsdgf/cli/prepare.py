@@ -19,7 +19,7 @@ def prepare(
         Argument(
             metavar="SOURCE",
             help="A folder with rgb/, depth/, label/, train.txt and test.txt, and optionally "
-            "scenes.txt, classes.txt and a camera file.",
+            "scenes.txt, classes.txt, a camera file and sequences/.",
         ),
     ],
     out: Annotated[Path, Option(metavar="DATA", help="The folder to fill or bring up to date.")],
@@ -38,6 +38,16 @@ def prepare(
     regions: Annotated[
         int | None, Option(min=1, max=65535, metavar="N", help="Regions in each frame.")
     ] = None,
+    sequence_step: Annotated[
+        int, Option(min=1, metavar="N", help="Take every N-th frame of each sequence.")
+    ] = 1,
+    sequence_reach: Annotated[
+        int, Option(min=0, metavar="N", help="Take up to N on each side of its labelled frame.")
+    ] = 50,
+    sequence_depth_scale: Annotated[
+        str | None,
+        Option(metavar="UNITS_PER_METRE|sun", help="As --depth-scale, if the sequences' differs."),
+    ] = None,
 ) -> None:
     """Check a labelled data set and compute its cues, for training.
 
@@ -48,6 +58,7 @@ def prepare(
     from lsdgf.frames.crops import find_crop
     from lsdgf.frames.options import DepthOptions
     from lsdgf.training.prepare import prepare as prepare_store
+    from lsdgf.training.prepare_sequence import SequenceOptions
 
     store = prepare_store(
         source,
@@ -57,6 +68,7 @@ def prepare(
         DepthOptions(camera, depth_scale, gravity),
         labels_from=labels_from,
         cues=None if regions is None else CueSettings(region_count=regions),
+        sequences=SequenceOptions(sequence_step, sequence_reach, sequence_depth_scale),
         progress=ConsoleProgress(),
     )
     names = store.classes.names

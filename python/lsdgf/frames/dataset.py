@@ -16,6 +16,7 @@ from lsdgf.frames.listing import (
     read_list,
     some_names,
 )
+from lsdgf.frames.sequence import FrameSequence
 from lsdgf.frames.text import shorten
 
 type Split = Literal["train", "test"]
@@ -34,6 +35,8 @@ class DataSet:
     label: Folder
     splits: dict[str, Split]
     scenes: dict[str, str]
+    sequences: dict[str, Path]
+    """The folders in `sequences/`, each named after the labelled frame that it was filmed with."""
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -59,7 +62,8 @@ class DataSet:
         check_partners(test, label, lists["test"])
         splits: dict[str, Split] = dict.fromkeys(train, "train")
         splits.update(dict.fromkeys(test, "test"))
-        return cls(rgb, depth, label, splits, _read_scenes(folder / "scenes.txt", rgb, splits))
+        scenes = _read_scenes(folder / "scenes.txt", rgb, splits)
+        return cls(rgb, depth, label, splits, scenes, _list_sequences(folder / "sequences"))
 
     def files(self, name: str) -> tuple[Path, Path, Path]:
         return self.rgb[name], self.depth[name], self.label[name]
@@ -78,6 +82,39 @@ def find_camera(folder: Path) -> Path | None:
             "Choose one with --camera."
         )
     return found[0] if found else None
+
+
+def files_around(folder: Path, frame: str, step: int, reach: int) -> dict[int, tuple[Path, Path]]:
+    """The colour and depth of the other frames in the sequence of the labelled `frame`.
+
+    They are every `step`-th, up to `reach` on each side, and keyed by their place among those.
+    """
+    sequence = FrameSequence.open(folder / "rgb", folder / "depth")
+    names, pointer = sequence.names, folder / "target.txt"
+    if pointer.exists():
+        lines = [line for _, line in read_lines(pointer)]
+        target = next(
+            (name for name in names if lines in ([name], [sequence.rgb[name].name])), None
+        )
+        fault = f"{pointer}: it does not name one frame of {folder / 'rgb'}"
+    else:
+        target = frame if frame in names else None
+        fault = f"{folder / 'rgb'}: no frame is called {shorten(frame)}"
+    if target is None:
+        raise InputError(
+            f"{fault}. Put the base name that the labelled frame has there into target.txt."
+        )
+    middle = names.index(target)
+    places = range(
+        max(-reach, -(middle // step)), min(reach, (len(names) - 1 - middle) // step) + 1
+    )
+    return {place: sequence.files(names[middle + place * step]) for place in places if place}
+
+
+def _list_sequences(folder: Path) -> dict[str, Path]:
+    """A link that leads nowhere is listed, so that it is refused and not passed over."""
+    entries = folder.iterdir() if folder.is_dir() else ()
+    return {p.name: p for p in entries if not p.name.startswith(".") and not p.is_file()}
 
 
 def _read_scenes(path: Path, known: Folder, frames: dict[str, Split]) -> dict[str, str]:

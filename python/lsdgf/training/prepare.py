@@ -22,9 +22,12 @@ from lsdgf.parallel import in_threads, workers_within_memory
 from lsdgf.progress import SILENT, Progress
 from lsdgf.stored import locked
 from lsdgf.training.prepare_frame import FramePreparer
+from lsdgf.training.prepare_sequence import PreparedSequence, SequenceOptions
 from lsdgf.training.store import FRAMES, INCOMPLETE, Entry, Manifest, Store, read_sample
+from lsdgf.training.store_sequence import SEQUENCES
 
-_PEAK_BYTES_A_PIXEL = 36
+_PEAK_BYTES_A_PIXEL = 36  # of a frame at work, and about as much of each view that waits
+_WELL_MATCHED = 0.25  # Neighbours in a video match on about 0.85 of their pixels.
 
 
 def prepare(
@@ -36,6 +39,7 @@ def prepare(
     *,
     labels_from: int | None = None,
     cues: CueSettings | None = None,
+    sequences: SequenceOptions | None = None,
     progress: Progress = SILENT,
 ) -> Store:
     """Bring `out` up to date with `source`. Bad frames are refused once the others are done.
@@ -52,14 +56,15 @@ def prepare(
         options.calibration = parse_camera(camera)
     check_numbering(map(data.label.__getitem__, data.splits), classes, labels_from)
     first = 1 if labels_from is None else labels_from
-    preparer = FramePreparer(data, out, classes, crop, options, first, cues or CueSettings())
+    cues, sequences = cues or CueSettings(), sequences or SequenceOptions()
+    preparer = FramePreparer(data, out, classes, crop, options, first, cues, sequences)
 
     created = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):
         try:
-            remove_partial(out)
-            remove_partial(out / FRAMES)
+            for folder in (out, out / FRAMES, out / SEQUENCES):
+                remove_partial(folder)
             entries = _update_frames(preparer, progress)
         finally:
             if created and not any((out / FRAMES).glob("*.h5")):
@@ -73,6 +78,8 @@ def prepare(
         (out / INCOMPLETE).unlink(missing_ok=True)
     if unlisted := data.unlisted:
         progress.say(f"In neither train.txt nor test.txt, so left out: {some_names(unlisted)}.")
+    if strays := data.sequences.keys() - data.rgb.keys():
+        progress.say(f"Sequences named after no frame, so left out: {some_names(strays)}.")
     return Store(out, manifest)
 
 
@@ -93,8 +100,10 @@ def _check_out(out: Path) -> None:
 def _update_frames(preparer: FramePreparer, progress: Progress) -> dict[str, Entry]:
     names = preparer.data.splits
     pixels = pixel_count(preparer.data.rgb[next(iter(names))])
-    workers = workers_within_memory(pixels * _PEAK_BYTES_A_PIXEL)
+    views = 1 + 2 * preparer.sequences.reach * bool(preparer.data.sequences)
+    workers = workers_within_memory(pixels * views * _PEAK_BYTES_A_PIXEL)
     entries: dict[str, Entry] = {}
+    sequences: dict[str, PreparedSequence] = {}
     readings, refusals, computed = ReadingSummary(), Refusals(len(names)), 0
     with (
         closing(in_threads(preparer, names, workers)) as results,
@@ -107,6 +116,8 @@ def _update_frames(preparer: FramePreparer, progress: Progress) -> dict[str, Ent
                 entries[name] = result.entry
                 readings.add(result.reading)
                 computed += result.computed
+                if result.sequence:
+                    sequences[name] = result.sequence
             advance(f"{len(refusals.messages)} refused" if refusals else "")
     if refusals:
         # Where every frame is refused a setting is wrong, and an earlier store stays as it was.
@@ -115,11 +126,29 @@ def _update_frames(preparer: FramePreparer, progress: Progress) -> dict[str, Ent
             _remove_other_frames(preparer.out, entries)
         raise refusals.error(listed_in=preparer.out / INCOMPLETE)
     progress.say(str(readings))
+    if sequences:
+        _describe_sequences(sequences, progress)
     progress.say(f"Computed {computed} frames; {len(entries) - computed} were up to date.")
     return entries
+
+
+def _describe_sequences(sequences: dict[str, PreparedSequence], progress: Progress) -> None:
+    readings = ReadingSummary()
+    for sequence in sequences.values():
+        readings.add(sequence.reading)
+    views = sum(len(sequence.entry.offsets) for sequence in sequences.values())
+    progress.say(f"Sequences: {len(sequences)}, with {views} further views. {readings}")
+    if poor := [name for name, each in sequences.items() if each.matched < _WELL_MATCHED]:
+        progress.say(
+            f"Little of the sequences of {some_names(poor)} matches the labelled frame. Check "
+            "their target.txt, or take a smaller --sequence-step."
+        )
 
 
 def _remove_other_frames(out: Path, entries: dict[str, Entry]) -> None:
     for path in (out / FRAMES).glob("*.h5"):
         if path.stem not in entries:
+            path.unlink()
+    for path in (out / SEQUENCES).glob("*.h5"):
+        if path.stem not in entries or not entries[path.stem].sequence:
             path.unlink()

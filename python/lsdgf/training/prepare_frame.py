@@ -2,7 +2,7 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -19,6 +19,7 @@ from lsdgf.frames.labels import read_label
 from lsdgf.frames.reading import DepthOptions, read_frame
 from lsdgf.stored import Strict
 from lsdgf.training import store
+from lsdgf.training.prepare_sequence import PreparedSequence, SequenceOptions, SequencePreparer
 
 _READING_VERSION = 1  # Raise it when the same files would give another Frame.
 
@@ -38,6 +39,7 @@ class Prepared:
     entry: store.Entry
     reading: Reading
     computed: bool
+    sequence: PreparedSequence | None = None
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,24 @@ class FramePreparer:
     options: DepthOptions
     first_label: int
     cues: CueSettings
+    sequences: SequenceOptions
 
     def __call__(self, name: str) -> Prepared | InputError:
         """A refusal is returned, not raised, so that the other frames go on."""
         try:
             source = self._source_checksum(name)
-            return self._reuse(name, source) or self._compute(name, source)
+            frame = self._reuse(name, source) or self._compute(name, source)
+            return self._with_sequence(frame, name, source)
         except InputError as error:
             return InputError(str(error))  # without the traceback, which holds the frame's arrays
+
+    def _with_sequence(self, frame: Prepared, name: str, source: str) -> Prepared:
+        if name not in self.data.sequences:
+            return frame
+        preparer = SequencePreparer(self.out, self.crop, self.options, self.cues, self.sequences)
+        sequence, computed = preparer(name, self.data.sequences[name], source)
+        entry = frame.entry.model_copy(update={"sequence": sequence and sequence.entry})
+        return replace(frame, entry=entry, computed=frame.computed or computed, sequence=sequence)
 
     def _source_checksum(self, name: str) -> str:
         """Of contents, because paths and times change with a copy, and may not with an edit."""

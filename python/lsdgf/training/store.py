@@ -1,18 +1,14 @@
-"""Prepared data: one HDF5 file a frame and a manifest, in a folder that can be moved."""
+"""Prepared data: a manifest and an HDF5 file for each frame or sequence. The folder can move."""
 
 import hashlib
 import statistics
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-import h5py
 import numpy as np
 from pydantic import Field
 
-from lsdgf.atomic import whole_file
 from lsdgf.cues.sample import Sample
 from lsdgf.cues.settings import CueSettings
 from lsdgf.errors import InputError
@@ -20,12 +16,13 @@ from lsdgf.frames.classes import Classes
 from lsdgf.frames.dataset import SPLITS, Split
 from lsdgf.frames.listing import some_names
 from lsdgf.stored import Card, Strict
+from lsdgf.training import hdf5
+from lsdgf.training.store_sequence import SequenceEntry, View, read_view, sequence_path
 
 FRAMES = "frames"
 INCOMPLETE = "INCOMPLETE.txt"  # is there for as long as the frames may differ from the manifest
 
 _ARRAYS = ("rgb", "hha", "regions", "label")
-_AGAIN = "Run the same `lsdgf prepare` again."
 
 
 class Entry(Strict):
@@ -33,6 +30,7 @@ class Entry(Strict):
     scene: str
     focal: float = Field(gt=0)
     digest: str
+    sequence: SequenceEntry | None = Field(default=None, exclude_if=lambda entry: entry is None)
 
 
 class Manifest(Card):
@@ -65,17 +63,22 @@ class Store:
     def open(cls, folder: Path | str) -> Self:
         folder = Path(folder)
         if (folder / INCOMPLETE).exists():
-            raise InputError(f"{folder}: this prepared data set is incomplete. {_AGAIN}")
+            raise InputError(f"{folder}: this prepared data set is incomplete. {hdf5.AGAIN}")
         if (folder / "rgb").is_dir() and not (folder / Manifest.FILE).exists():
             raise InputError(
                 f"{folder}: these frames are not prepared. Run `lsdgf prepare` on them first, and "
                 "give its --out here."
             )
         manifest = Manifest.read(folder)
-        if missing := [name for name in manifest.frames if not frame_path(folder, name).is_file()]:
+        if missing := [
+            name
+            for name, entry in manifest.frames.items()
+            if not frame_path(folder, name).is_file()
+            or (entry.sequence and not sequence_path(folder, name).is_file())
+        ]:
             raise InputError(
                 f"{folder}: this prepared data set is incomplete, lacking {some_names(missing)}. "
-                f"{_AGAIN}"
+                f"{hdf5.AGAIN}"
             )
         return cls(folder, manifest)
 
@@ -85,6 +88,8 @@ class Store:
         whole = hashlib.sha256(repr(self.classes.names).encode())
         for name, entry in self.manifest.frames.items():
             whole.update(repr((name, entry.split, entry.scene, entry.digest)).encode())
+            if entry.sequence:
+                whole.update(entry.sequence.digest.encode())
         return whole.hexdigest()
 
     def scene(self, name: str) -> str:
@@ -95,8 +100,21 @@ class Store:
         path = frame_path(self.folder, name)
         sample, _ = read_sample(path)
         if digest(sample) != self.manifest.frames[name].digest:
-            raise InputError(f"{path}: damaged, or changed since the manifest was read. {_AGAIN}")
+            raise hdf5.changed(path)
         return sample
+
+    def offsets(self, name: str) -> list[int]:
+        """Where the other views of a frame lie in its sequence. Without one, there are none."""
+        sequence = self.manifest.frames[name].sequence
+        return sequence.offsets if sequence else []
+
+    def view(self, name: str, offset: int) -> View:
+        """The view at one of a frame's `offsets`; at 0, the labelled frame itself."""
+        if not offset:
+            return View.of_target(self.read(name))
+        sequence = self.manifest.frames[name].sequence
+        assert sequence
+        return read_view(sequence_path(self.folder, name), sequence, offset)
 
 
 def frame_path(folder: Path, name: str) -> Path:
@@ -104,44 +122,22 @@ def frame_path(folder: Path, name: str) -> Path:
 
 
 def digest(sample: Sample) -> str:
-    """A checksum of the sample itself, and not of the way in which HDF5 lays it out."""
-    whole = hashlib.sha256(repr((sample.rgb.shape, float(sample.focal))).encode())
-    for name in _ARRAYS:
-        whole.update(np.ascontiguousarray(getattr(sample, name)))
-    return whole.hexdigest()[:32]
+    facts = sample.rgb.shape, float(sample.focal)
+    return hdf5.checksum(facts, (getattr(sample, name) for name in _ARRAYS))
 
 
 def write_sample(path: Path, sample: Sample, note: str) -> None:
     """`note` is the writer's own record of where the sample came from."""
-    # HDF5 builds the file in memory, because it cannot recover from a full disk. Format 1.10 is
-    # the oldest that has checksums on all its structures.
-    with h5py.File.in_memory(libver=("v110", "v110")) as file:
+    with hdf5.created(path) as file:
         file.attrs.update(
             version=Manifest.VERSION, focal=sample.focal, note=np.bytes_(note.encode())
         )
-        for name in _ARRAYS:
-            array = getattr(sample, name)
-            # Maps of ids shrink some fifty times. Pictures hardly do, and would be slow to read.
-            packed = {"chunks": array.shape, "compression": 1} if array.ndim == 2 else {}
-            file.create_dataset(name, data=array, **packed)
-        file.flush()
-        image = file.id.get_file_image()
-    with whole_file(path) as temporary:
-        temporary.write_bytes(image)
+        hdf5.put(file, {name: getattr(sample, name) for name in _ARRAYS})
 
 
 def read_sample(path: Path) -> tuple[Sample, str]:
     """A frame file's sample and note."""
-    with _opened(path) as file:
+    with hdf5.opened(path) as file:
         rgb, hha, regions, label = (file[name][()] for name in _ARRAYS)
         sample = Sample(rgb, hha, regions, label, float(file.attrs["focal"]))
         return sample, file.attrs["note"].decode()
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
-    except OSError, KeyError, ValueError, TypeError, RuntimeError:
-        raise InputError(f"{path}: missing, cut off or damaged. {_AGAIN}") from None

@@ -24,15 +24,39 @@ def evaluate(
     flip: FlipOption = False,
     scales: ScalesOption = "1",
     pretrained: PretrainedOption = None,
+    pooling: Annotated[
+        bool,
+        Option("--pooling", help="Also score with no pooling, over one view, and over sequences."),
+    ] = False,
+    views: Annotated[
+        int | None,
+        Option(min=1, max=256, metavar="N", help="Pool N views of a sequence. Implies --pooling."),
+    ] = None,
+    time_window: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Take them within N frames. Implies --pooling."),
+    ] = None,
 ) -> None:
     """Score a model on prepared data, and write a report."""
     from lsdgf.evaluation.evaluate import evaluate as run
+    from lsdgf.evaluation.metrics import figures_table
     from lsdgf.inference.model import load
     from lsdgf.training.store import Store
 
     loaded = load(
         model, gpu=gpu, precision=precision, flip=flip, scales=scales, pretrained=pretrained
     )
-    scores = run(loaded, Store.open(data), out, split, ConsoleProgress())
-    print(scores.summary_table())
+    result = run(
+        loaded,
+        Store.open(data),
+        out,
+        split,
+        ConsoleProgress(),
+        pooling=pooling,
+        views=views,
+        time_window=time_window,
+    )
+    print(result.scores.summary_table())
+    if result.comparison:
+        print(f"\n{figures_table('Pooling', result.comparison)}")
     print(f"Wrote {out / 'metrics.json'} and {out / 'report.html'}")

@@ -1,22 +1,38 @@
 """Scoring a model on prepared data, and writing `metrics.json` and `report.html`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 from lsdgf.atomic import whole_file
+from lsdgf.cues.arrays import Bytes
 from lsdgf.errors import InputError
 from lsdgf.evaluation import curves, report
+from lsdgf.evaluation.labelling import WAYS, Labeller, Way
 from lsdgf.evaluation.metrics import Comparison, Scores, compare
 from lsdgf.frames.text import shorten
-from lsdgf.inference.model import Model, NetInput, helper_threads
+from lsdgf.inference.model import Model, helper_threads
 from lsdgf.parallel import in_threads
 from lsdgf.progress import SILENT, Progress
 from lsdgf.training.store import Store
 
-type Labels = NDArray[np.uint8]
+
+@dataclass(frozen=True)
+class Evaluation:
+    own_way: Way
+    by_way: dict[Way, Scores]
+
+    @property
+    def scores(self) -> Scores:
+        """Those of the model as it was made to be used."""
+        return self.by_way[self.own_way]
+
+    @property
+    def comparison(self) -> dict[str, dict[str, float]]:
+        """A summary for each way of pooling, by title, if there are several."""
+        summaries = {WAYS[way]: scores.summary() for way, scores in self.by_way.items()}
+        return summaries if len(summaries) > 1 else {}
 
 
 def check_match(model: Model, store: Store) -> None:
@@ -42,35 +58,50 @@ def check_match(model: Model, store: Store) -> None:
             )
 
 
+def score_ways(
+    labeller: Labeller, names: Sequence[str], all_ways: bool, progress: Progress = SILENT
+) -> Evaluation:
+    """Score the frames `names`. Reading and counting run beside the net."""
+    classes, own = labeller.store.classes, labeller.own_way(names)
+    check_match(labeller.model, labeller.store)
+
+    def count(frame: tuple[Bytes, dict[Way, Bytes]]) -> dict[Way, Comparison]:
+        truth, labels = frame
+        return {way: compare(truth, labels[way], len(classes)) for way in labels}
+
+    scores = {
+        way: Scores(classes) for way in (labeller.possible_ways(names) if all_ways else [own])
+    }
+    with progress.task("Evaluating", len(names)) as advance:
+        counted = in_threads(count, labeller(names, scores), helper_threads())
+        for name, comparisons in zip(names, counted, strict=True):
+            for way, comparison in comparisons.items():
+                scores[way].add(name, comparison)
+            advance()
+    return Evaluation(own, scores)
+
+
 def score_model(
     model: Model, store: Store, names: Sequence[str], progress: Progress = SILENT
 ) -> Scores:
-    """Score the frames `names`. Reading and counting run beside the net."""
-    check_match(model, store)
-
-    def read(name: str) -> tuple[Labels, NetInput]:
-        sample = store.read(name)
-        assert sample.label is not None
-        return sample.label, model.prepare(sample)
-
-    def count(pair: tuple[Labels, Labels]) -> Comparison:
-        return compare(*pair, len(store.classes))
-
-    scores = Scores(store.classes)
-    workers = helper_threads()
-    with progress.task("Evaluating", len(names)) as advance:
-        inputs = in_threads(read, names, workers)
-        pairs = ((truth, model.label(prepared)) for truth, prepared in inputs)
-        for name, comparison in zip(names, in_threads(count, pairs, workers), strict=True):
-            scores.add(name, comparison)
-            advance()
-    return scores
+    return score_ways(Labeller(model, store), names, False, progress).scores
 
 
 def evaluate(
-    model: Model, store: Store, out: Path, split: str = "test", progress: Progress = SILENT
-) -> Scores:
-    """Score a split, and write the figures and the report into the folder `out`."""
+    model: Model,
+    store: Store,
+    out: Path,
+    split: str = "test",
+    progress: Progress = SILENT,
+    *,
+    pooling: bool = False,
+    views: int | None = None,
+    time_window: int | None = None,
+) -> Evaluation:
+    """Score a split, and write the figures and the report into the folder `out`.
+
+    `pooling` compares every way of pooling, and so does a choice of `views` or `time_window`.
+    """
     names = store.splits[split]
     if not names:
         raise InputError(
@@ -79,13 +110,21 @@ def evaluate(
         )
     check_match(model, store)
     out.mkdir(parents=True, exist_ok=True)  # An --out that cannot be made fails before the work.
-    scores = score_model(model, store, names, progress)
+    labeller = Labeller(model, store, views, time_window)
+    if labeller.many_views and (alone := len(names) - labeller.with_sequence(names)):
+        progress.say(f"{alone} of the {len(names)} frames have no other view to pool over.")
+    all_ways = pooling or views is not None or time_window is not None
+    evaluation = score_ways(labeller, names, all_ways, progress)
+    scores, way = evaluation.scores, evaluation.own_way
     scores.check_labelled(store.folder)
 
     examples = []
     for kind, figures in report.choose_examples(scores):
         sample = store.read(figures.name)
-        examples.append(report.illustrate(kind, figures, sample, model.predict_sample(sample)))
+        result = model.predict_sample(sample)
+        if way == "sequence":
+            result.labels = next(labeller([figures.name], [way]))[1][way]
+        examples.append(report.illustrate(kind, figures, sample, result))
     run = model.folder.resolve()
     run = run.parent if run.name == "model" else run
     log = run / "log.jsonl"
@@ -99,7 +138,10 @@ def evaluate(
         "Split": f"{split}, {len(names):,} frame{'s' * (len(names) > 1)}",
         "Crop": store.crop or "none",
     }
-    page = report.render(scores, facts, [curves.draw(*stage) for stage in losses.items()], examples)
+    if model.card.pooling:
+        facts["Pooling"] = WAYS[way].lower()
+    charts = [curves.draw(*stage) for stage in losses.items()]
+    page = report.render(scores, facts, charts, examples, evaluation.comparison)
     figures_text = scores.to_json(
         split=split,
         crop=store.crop,
@@ -109,8 +151,21 @@ def evaluate(
         scales=sorted(model.views.scales),
         model=model.fingerprint,
         data=store.fingerprint,
+        pooling=_pooling_fields(evaluation, labeller, names),
     )
     with whole_file(out / "metrics.json") as metrics, whole_file(out / "report.html") as html:
         metrics.write_text(figures_text, encoding="utf-8")
         html.write_text(page, encoding="utf-8", errors="replace")  # File names can be any bytes.
-    return scores
+    return evaluation
+
+
+def _pooling_fields(
+    evaluation: Evaluation, labeller: Labeller, names: Sequence[str]
+) -> dict[str, Any] | None:
+    if [*evaluation.by_way] == ["none"]:
+        return None
+    return labeller.pooling.model_dump() | {
+        "frames_with_sequence": labeller.with_sequence(names),
+        "reported": evaluation.own_way,
+        "figures": {way: scores.summary() for way, scores in evaluation.by_way.items()},
+    }

@@ -17,7 +17,6 @@ DEPLOY = "deploy.prototxt"
 WEIGHTS = "weights.caffemodel"
 
 
-
 class ModelCard(Card):
     """What a net needs around it to turn a frame into labels."""
 
@@ -34,9 +33,9 @@ class ModelCard(Card):
     precision: Literal["fp32", "bf16"] = "fp32"
     front_end: FrontEnd | None = None
     """The pretrained layers that the folder leaves out, if any."""
-    net_stride: Literal[32] | None = Field(None, exclude_if=lambda stride: stride is None)
+    net_stride: Literal[32] | None = Field(default=None, exclude_if=lambda given: given is None)
     """FCN-16s states its own."""
-    pooling: Pooling | None = Field(None, exclude_if=lambda pooling: pooling is None)
+    pooling: Pooling | None = Field(default=None, exclude_if=lambda given: given is None)
     """How an STD2P model was trained to pool its output `scores`."""
 
     @property

@@ -1,4 +1,4 @@
-"""STD2P's three layers on arrays, so that views can pass through a net one at a time."""
+"""STD2P's pooling layers on arrays, so that views can pass through a net one at a time."""
 
 import threading
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lsdgf.inference.result import Maps
 from lsdgf.nets.pooling import Pool, pooling_param
 from lsdgf.runtime import as_prototxt, load_caffe
 
@@ -20,20 +19,23 @@ class Pooler:
     def __init__(self, spatial: Pool = "average", temporal: Pool = "average") -> None:
         self._regions = _Layer("RegionPooling", tops=2, pooling_param=pooling_param(spatial))
         self._views = _Layer("TemporalPooling", pooling_param=pooling_param(temporal))
-        self._pixels = _Layer("RegionToPixel")
 
-    def regions(self, maps: NDArray[np.float32], ids: NDArray[Any]) -> tuple[Table, Table]:
-        """V×C×H×W and V×H×W, to V×C×R values and V×R pixel counts. R is the largest id."""
+    def regions(
+        self, maps: NDArray[np.float32], ids: NDArray[Any], count: int | None = None
+    ) -> tuple[Table, Table]:
+        """V×C×H×W and V×H×W, to V×C×R values and V×R pixel counts.
+
+        R is `count`, which must hold every id, or else the largest id.
+        """
         values, counts = self._regions(maps, ids[:, None])
+        if count is not None:
+            margins = ((0, 0), (0, 0), (0, count - counts.shape[2]), (0, 0))
+            values, counts = np.pad(values, margins), np.pad(counts, margins)
         return values[..., 0], counts[:, 0, :, 0]
 
     def views(self, values: Table, counts: Table) -> Table:
         """What `regions` gives, to C×R."""
         return self._views(values[..., None], counts[:, None, :, None])[0][0, ..., 0]
-
-    def pixels(self, values: Table, ids: NDArray[Any]) -> Maps:
-        """C×R and H×W, to C×H×W."""
-        return self._pixels(values[None, ..., None], ids[None, None])[0][0]
 
 
 class _Layer:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import caffe
-
 from lsdgf.nets import hub, imagenet
 from lsdgf.nets.builder import GATE, LsdgfBuilder, identity_deconvolutions
 from lsdgf.nets.family import Family
@@ -55,20 +53,9 @@ class _Net(LsdgfBuilder[AsppRecipe]):
 
     def stream(self, stream: str) -> Any:
         """Class scores at the input's size."""
-        scores = self.decoder(stream, self.branches(stream, self.backbone(stream)))
+        features = self.vgg(stream, self.recipe, POOL_STRIDES, DILATIONS)[-1]
+        scores = self.decoder(stream, self.branches(stream, features))
         return self.add(f"score_{stream}", "Interp", scores, self.spec.affinity)
-
-    def backbone(self, stream: str) -> Any:
-        top = self.spec[stream]
-        blocks = zip(self.recipe.widths, self.recipe.depths, DILATIONS, POOL_STRIDES, strict=True)
-        for block, (width, depth, dilation, stride) in enumerate(blocks, 1):
-            for index in range(1, depth + 1):
-                name = f"{block}_{index}_{stream}"
-                top = self.convolution(f"conv{name}", top, width, 3, dilation)
-                top = self.add(f"relu{name}", "ReLU", top, in_place=True)
-            pooling = {"pool": caffe.params.Pooling.MAX, "kernel_size": 3, "pad": 1}
-            top = self.add(f"pool{block}_{stream}", "Pooling", top, stride=stride, **pooling)
-        return top
 
     def branches(self, stream: str, features: Any) -> Any:
         """Atrous spatial pyramid pooling: the sum of one score map for each rate."""

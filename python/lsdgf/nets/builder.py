@@ -10,7 +10,7 @@ import numpy as np
 from lsdgf.nets.blobs import IGNORED
 from lsdgf.nets.weights import Shapes, Weights
 from lsdgf.stored import Strict
-from lsdgf.training.recipes.shared import LsdgfRecipe
+from lsdgf.training.recipes.shared import LsdgfRecipe, VggRecipe
 
 GATE = "gated_fusion"
 
@@ -74,6 +74,28 @@ class Builder:
             gaussian = {"type": "gaussian", "std": deviation}
             options["weight_filler"] = gaussian if deviation else {"type": "msra"}
         return self.add(name, kind, bottom, convolution_param=options, **self.learning(lr_mult))
+
+    def vgg(
+        self,
+        stream: str,
+        recipe: VggRecipe,
+        strides: Sequence[int],
+        dilations: Sequence[int],
+        frozen_blocks: int = 0,
+    ) -> list[Any]:
+        """VGG's five blocks on a stream's input. Returns their corner-aligned pools."""
+        top, pools = self.spec[stream], []
+        blocks = zip(recipe.widths, recipe.depths, dilations, strides, strict=True)
+        for block, (width, depth, dilation, stride) in enumerate(blocks, 1):
+            rate = int(block > frozen_blocks)
+            for index in range(1, depth + 1):
+                name = f"{block}_{index}_{stream}"
+                top = self.convolution(f"conv{name}", top, width, 3, dilation, lr_mult=rate)
+                top = self.add(f"relu{name}", "ReLU", top, in_place=True)
+            pooling = {"pool": caffe.params.Pooling.MAX, "kernel_size": 3, "pad": 1}
+            top = self.add(f"pool{block}_{stream}", "Pooling", top, stride=stride, **pooling)
+            pools.append(top)
+        return pools
 
     def dropout(self, name: str, bottom: Any, ratio: float) -> Any:
         if not (self.training and ratio):

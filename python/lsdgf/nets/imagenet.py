@@ -1,4 +1,4 @@
-"""VGG-16's ImageNet weights, cut down to DeepLab's front end."""
+"""VGG-16's ImageNet weights, whole or cut down to DeepLab's front end."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +12,8 @@ from lsdgf.nets.weights import Weights
 _FEATURES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
 
 
-def front_end(path: Path, rates: Sequence[int]) -> Weights:
-    """One stream's layers up to fc7, without the stream's suffix. All branches start alike."""
+def vgg16(path: Path) -> Weights:
+    """The layers up to fc7, with fc6 and fc7 as convolutions."""
     with safe_open(path, framework="numpy") as file:
         tensors = file.get_tensors()
     weights = {
@@ -21,9 +21,17 @@ def front_end(path: Path, rates: Sequence[int]) -> Weights:
         for block, places in enumerate(_FEATURES, 1)
         for index, place in enumerate(places, 1)
     }
+    for name, layer in (("fc6", "fc1"), ("fc7", "fc2")):
+        weights[name] = [tensors[f"pre_logits.{layer}.{kind}"] for kind in ("weight", "bias")]
+    return weights
+
+
+def front_end(path: Path, rates: Sequence[int]) -> Weights:
+    """One stream's layers up to fc7, without the stream's suffix. All branches start alike."""
+    weights = vgg16(path)
+    (filters6, bias6), (filters7, bias7) = weights.pop("fc6"), weights.pop("fc7")
     # Every fourth of the 4,096 filters, and taps 0, 3 and 6 of fc6's 7×7.
-    fc6 = [tensors["pre_logits.fc1.weight"][::4, :, ::3, ::3], tensors["pre_logits.fc1.bias"][::4]]
-    fc7 = [tensors["pre_logits.fc2.weight"][::4, ::4], tensors["pre_logits.fc2.bias"][::4]]
+    fc6, fc7 = [filters6[::4, :, ::3, ::3], bias6[::4]], [filters7[::4, ::4], bias7[::4]]
     for name, arrays in (("fc6", fc6), ("fc7", fc7)):
         kept = [np.ascontiguousarray(array) for array in arrays]
         weights |= {f"{name}_r{rate}": kept for rate in rates}

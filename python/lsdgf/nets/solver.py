@@ -37,7 +37,7 @@ def solver(recipe: Recipe, stage: Stage) -> Any:
         type=recipe.solver,
         lr_policy="poly",
         base_lr=getattr(recipe, recipe.rate_key(stage)),
-        power=recipe.power,
+        power=recipe.power_in(stage),
         momentum=recipe.momentum,
         weight_decay=recipe.weight_decay,
         max_iter=recipe.length(stage),

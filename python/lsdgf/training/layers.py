@@ -17,6 +17,7 @@ from lsdgf.nets.blobs import Blob
 from lsdgf.training.feed import BatchFeed, Feed
 from lsdgf.training.sampling import Batches, Sampler
 from lsdgf.training.store import Store
+from lsdgf.training.view_sampling import ViewFeed, ViewSampler
 
 GIVEN_STORE: ContextVar[Store | None] = ContextVar("store", default=None)
 """The data of `lsdgf train`, which neither the prototxt nor the environment may replace."""
@@ -70,7 +71,9 @@ class BatchData(caffe.Layer):  # type: ignore[misc]
             if name == "loss_scale":
                 top[index].data[...] = loss_scale
             else:
-                np.concatenate([sample[name] for sample in samples], out=top[index].data)
+                arrays = [sample[name] for sample in samples]
+                top[index].reshape(sum(map(len, arrays)), *arrays[0].shape[1:])
+                np.concatenate(arrays, out=top[index].data)
         # Last, so that the reader does not compete for Python's lock while the net stands still.
         self._read_ahead(iteration)
         self.waited += time.perf_counter() - started
@@ -100,6 +103,15 @@ class FrameData(BatchData):
     """Crops: `rgb`, `hha` or both, as the stage needs (N×3×S×S); `affinity`, `label` (N×1×S×S)."""
 
     FEED, SAMPLER = Feed, Sampler
+
+
+class ViewData(BatchData):
+    """One sample a pass: `rgb`, `hha` or both (V×3×H×W), and the target's `label` (1×1×H×W).
+
+    In the pooling stage, `ids` (V×1×H×W) and `target_ids` (1×1×H×W) come before the label.
+    """
+
+    FEED, SAMPLER = ViewFeed, ViewSampler
 
 
 def _open_store(feed: BatchFeed) -> Store:

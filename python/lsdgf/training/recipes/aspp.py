@@ -4,16 +4,21 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from lsdgf.training.recipes.shared import IMAGENET, LsdgfRecipe, Rate, Share, Width, fault
+from lsdgf.training.recipes.shared import (
+    IMAGENET,
+    LsdgfRecipe,
+    Rate,
+    Share,
+    VggRecipe,
+    Width,
+    fault,
+)
 
-type _Depth = Annotated[int, Field(ge=1, le=8)]
 type _Dilation = Annotated[int, Field(ge=1, le=64)]
 
 
-class AsppRecipe(LsdgfRecipe):
+class AsppRecipe(VggRecipe, LsdgfRecipe):
     family: Literal["aspp"] = "aspp"
-    widths: tuple[Width, Width, Width, Width, Width] = (64, 128, 256, 512, 512)
-    depths: tuple[_Depth, _Depth, _Depth, _Depth, _Depth] = (2, 2, 3, 3, 3)
     branch_width: Width = 1024
     rates: tuple[_Dilation, ...] = Field((6, 12, 18, 24), min_length=1, max_length=8)
     dropout: Share = 0.5
@@ -25,8 +30,6 @@ class AsppRecipe(LsdgfRecipe):
             raise fault("crop_size: must be 8k+1, such as 321 or 417")
         if len(set(self.rates)) < len(self.rates):
             raise fault("rates: each must differ from the others")
-        for key in ("widths", "depths", "branch_width"):
-            paper = AsppRecipe.model_fields[key].default
-            if self.weights == IMAGENET and getattr(self, key) != paper:
-                raise fault(f'{key}: ImageNet\'s weights fit VGG-16 only; set weights = "scratch"')
+        if self.weights == IMAGENET:
+            self.check_vgg16("branch_width")
         return self

@@ -17,6 +17,7 @@ type Steps = Annotated[int, Field(ge=1, le=100_000_000)]
 type Rate = Annotated[float, Field(ge=0, le=1e12)]
 type Share = Annotated[float, Field(ge=0, lt=1)]
 type Width = Annotated[int, Field(ge=1, le=4096)]
+type _Depth = Annotated[int, Field(ge=1, le=8)]
 type Window = Annotated[int, Field(ge=3, le=63)]
 
 
@@ -82,6 +83,23 @@ class Recipe(Augmentation):
     def rate_key(self, stage: Stage) -> str:
         """The key that holds the stage's first learning rate."""
         return "fusion_lr" if stage == FUSION else "base_lr"
+
+    def power_in(self, stage: Stage) -> float:
+        """How the stage's learning rate falls. At 0 it stays."""
+        return self.power
+
+
+class VggRecipe(Recipe):
+    """With the shape of the five blocks of convolutions. The defaults are VGG-16's."""
+
+    widths: tuple[Width, Width, Width, Width, Width] = (64, 128, 256, 512, 512)
+    depths: tuple[_Depth, _Depth, _Depth, _Depth, _Depth] = (2, 2, 3, 3, 3)
+
+    def check_vgg16(self, *further: str) -> None:
+        """Refuse a change to the blocks, or to the `further` keys."""
+        for key in ("widths", "depths", *further):
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise fault(f'{key}: ImageNet\'s weights fit VGG-16 only; set weights = "scratch"')
 
 
 class LsdgfRecipe(Recipe):

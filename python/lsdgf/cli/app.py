@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-COMMANDS = ("demo", "prepare", "train", "evaluate", "predict", "score", "hha", "regions", "info")
+COMMANDS = (
+    "demo",
+    "prepare",
+    "train",
+    "evaluate",
+    "predict",
+    "video",
+    "score",
+    "export",
+    "hha",
+    "regions",
+    "info",
+)
 
 
 def _print_version(wanted: bool) -> None:

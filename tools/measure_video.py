@@ -9,6 +9,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from benchmarks.harness import table_head, table_row
@@ -87,9 +88,10 @@ def precision(arguments: argparse.Namespace) -> None:
     for shots, frames in rendered(arguments):
         rgb = [shot.rgb for shot in shots]
         regions = [lsdgf.regions(frame.rgb, frame.depth, frame.camera) for frame in frames]
-        found = [np.stack(match_regions(rgb, regions, target, each)) for each in RULES.values()]
+        found: list[Any] = [match_regions(rgb, regions, target, each) for each in RULES.values()]
+        found.append(match_pixels(rgb, target))
         objects = np.stack([shot.view.objects for shot in shots])
-        for count, ids in zip(counts, [*found, np.stack(match_pixels(rgb, target))], strict=True):
+        for count, ids in zip(counts, map(np.stack, found), strict=True):
             votes = np.zeros((ids.max() + 1, objects.max() + 1))
             np.add.at(votes, (ids[target], objects[target]), 1)
             right = (votes.argmax(1)[ids] == objects) & (ids > 0)

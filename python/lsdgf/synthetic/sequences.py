@@ -66,7 +66,8 @@ def true_flow(first: Shot, second: Shot) -> tuple[NDArray[np.float32], NDArray[n
         for plane in (second.view.objects, second.view.depth)
     )
     visible = (objects == first.view.objects) & (np.abs(depth - z) < 0.1 * z)
-    return places - np.dstack(np.indices(z.shape, np.float32)[::-1]), visible
+    rows, columns = np.indices(z.shape, np.float32)
+    return places - np.dstack([columns, rows]), visible
 
 
 def write_sequence(

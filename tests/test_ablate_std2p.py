@@ -7,8 +7,10 @@ import pytest
 import runs
 
 import lsdgf
+from lsdgf.progress import SILENT
 
-main = runpy.run_path(Path(__file__).parents[1] / "tools/ablate_std2p.py")["main"]
+TOOL = runpy.run_path(Path(__file__).parents[1] / "tools/ablate_std2p.py")
+main = TOOL["main"]
 
 
 def test_every_row_is_trained_and_scored_once(tmp_path, capsys):
@@ -22,12 +24,17 @@ def test_every_row_is_trained_and_scored_once(tmp_path, capsys):
     trained = {lsdgf.load(run).card.pooling for run in tmp_path.glob("runs/*")}
     assert len(trained) == 8
 
-    files = runs.listing(tmp_path)
+    kept = [runs.listing(tmp_path / folder) for folder in ("data", "runs", "scores")]
     main(["--toy", "--out", str(tmp_path)])
-    assert (capsys.readouterr().out, runs.listing(tmp_path / "runs")) == (
-        table,
-        {path: state for path, state in files.items() if path.is_relative_to(tmp_path / "runs")},
-    )
+    assert capsys.readouterr().out == table
+    assert kept == [runs.listing(tmp_path / folder) for folder in ("data", "runs", "scores")]
+
+
+def test_held_out_rooms_replace_the_test_split(tmp_path):
+    store = TOOL["rendered"](tmp_path, True, SILENT)
+    study = TOOL["Study"](store, "std2p-tiny", ["validation_rooms=1"], tmp_path, False, SILENT)
+    assert set(study.frames) < set(store.splits["train"])
+    assert "1 validation frames" in study.table({})
 
 
 @pytest.mark.parametrize(

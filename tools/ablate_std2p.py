@@ -2,12 +2,14 @@
 """Train and score STD2P's variants and ablations, all from one front end. Prints a Markdown table.
 
 Without --data it renders synthetic sequences. The same command goes on where it was stopped.
+With `--set validation_rooms=N` it scores those training rooms, and leaves the test split alone.
 """
 
 import argparse
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from lsdgf.atomic import write_text
@@ -24,6 +26,7 @@ from lsdgf.synthetic.filmed_rooms import write_filmed_rooms
 from lsdgf.training.prepare import prepare
 from lsdgf.training.recipe import load_recipe
 from lsdgf.training.recipes.std2p import Std2pRecipe
+from lsdgf.training.rooms import split_rooms
 from lsdgf.training.store import Store
 from lsdgf.training.train import train
 
@@ -71,16 +74,28 @@ class Study:
     recipe: str
     changes: Sequence[str]
     out: Path
-    split: str
     gpu: bool
     progress: Progress
 
-    def results(self) -> dict[str, Figures]:
+    @cached_property
+    def settings(self) -> Std2pRecipe:
         recipe = load_recipe(self.recipe, self.changes)
         if not isinstance(recipe, Std2pRecipe):
             raise InputError(f"{self.recipe}: not an STD2P recipe. Give one whose base is std2p.")
-        offsets = (at for name in self.store.splits[self.split] for at in self.store.offsets(name))
-        if not (widest := min(recipe.time_window, max(map(abs, offsets), default=0))):
+        return recipe
+
+    @cached_property
+    def split(self) -> str:
+        return "validation" if self.settings.validation_rooms else "test"
+
+    @cached_property
+    def frames(self) -> list[str]:
+        _, held_out = split_rooms(self.store, self.settings.validation_rooms)
+        return held_out or self.store.splits["test"]
+
+    def results(self) -> dict[str, Figures]:
+        offsets = (offset for name in self.frames for offset in self.store.offsets(name))
+        if not (widest := min(self.settings.time_window, max(map(abs, offsets), default=0))):
             raise InputError(
                 f"{self.store.folder}: no {self.split} frame has another view within the time "
                 "window. Add sequences/ to the data set, and prepare again."
@@ -103,7 +118,7 @@ class Study:
         path = self.out / "scores" / f"{'-'.join(str(part) for part in key if part)}.json"
         if not path.exists():
             labeller = Labeller(model, self.store, time_window=time_window)
-            done = score_ways(labeller, self.store.splits[self.split], run == "full", self.progress)
+            done = score_ways(labeller, self.frames, run == "full", self.progress)
             done.scores.check_labelled(self.store.folder)
             figures = {way: scores.summary() for way, scores in done.by_way.items()}
             write_text(path, json.dumps(figures, indent=1))
@@ -112,7 +127,7 @@ class Study:
     def table(self, results: dict[str, Figures]) -> str:
         synthetic = self.store.classes.names == CLASSES.names
         origin = "Synthetic rooms" if synthetic else self.store.folder.resolve().name
-        head = f"{origin}, {len(self.store.splits[self.split])} {self.split} frames"
+        head = f"{origin}, {len(self.frames)} {self.split} frames"
         lines = [[head, *SHORT_TITLES.values()], ["---"] * (1 + len(SHORT_TITLES))]
         lines += [[title, *map(figure, row.values())] for title, row in results.items()]
         return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
@@ -133,7 +148,6 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--data", type=Path, help="prepared data with sequences")
     parser.add_argument("--recipe", default="std2p-tiny", help="built in, or a TOML file")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--split", choices=["test", "train"], default="test")
     parser.add_argument("--gpu", action="store_true")
     parser.add_argument("--toy", action="store_true", help="seconds long, to see that it runs")
     given = parser.parse_args(arguments)
@@ -141,7 +155,7 @@ def main(arguments: list[str] | None = None) -> None:
     changes = ["iterations=1", "batch=1"] * given.toy + given.set
     try:
         store = Store.open(given.data) if given.data else rendered(out, given.toy, progress)
-        study = Study(store, given.recipe, changes, out, given.split, given.gpu, progress)
+        study = Study(store, given.recipe, changes, out, given.gpu, progress)
         table = study.table(study.results())
         write_text(out / "results.md", table)
     except (InputError, RunError, OSError) as error:

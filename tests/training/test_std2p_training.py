@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ from lsdgf.runtime import as_prototxt, load_caffe
 from lsdgf.synthetic.filmed_rooms import write_filmed_rooms
 from lsdgf.training.prepare import prepare
 from lsdgf.training.recipe import load_recipe
+from lsdgf.training.recipes.shared import VggRecipe
+from lsdgf.training.recipes.std2p import Std2pRecipe
 from lsdgf.training.store import Store
 from lsdgf.training.view_sampling import ViewFeed, ViewSampler
 
@@ -260,3 +263,9 @@ def test_a_net_that_does_not_pool_as_its_card_says_is_refused(unbroken, run, old
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=words):
         lsdgf.load(run)
+
+
+def test_the_manual_lists_every_key():
+    manual = (Path(__file__).parents[2] / "docs/std2p.md").read_text()
+    own = Std2pRecipe.model_fields.keys() - VggRecipe.model_fields.keys() - {"family"}
+    assert [key for key in own if f"`{key}`" not in manual] == []

@@ -164,6 +164,14 @@ def test_a_run_that_starts_saturated_may_recover_but_not_stall():
         one_layer_solver(data=large, base_lr=0).step(600)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_few_labels_that_miss_the_cap_by_chance_do_not_make_a_run_sound(seed):
+    few = DATA.replace("6, 6", "1, 1").replace("type: 'gaussian'", "type: 'gaussian' std: 50")
+    solver = one_layer_solver(data=few, base_lr=0, random_seed=seed)
+    solver.step(100)
+    assert solver.iter == 100
+
+
 def test_one_nan_in_the_data_stops_the_run():
     relu = layer("relu", "ReLU", "first", top="first")
     body = convolution("first", "data", 4, size=1) + relu + convolution("last", "first", 5)

@@ -8,7 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-_TITLES = {"rgb": "Colour stream", "hha": "Depth stream", "fusion": "Fusion", "pooling": "Pooling"}
+_TITLES = {
+    "rgb": "Colour stream",
+    "hha": "Depth stream",
+    "streams": "Both streams",
+    "fusion": "Fusion",
+    "pooling": "Pooling",
+}
 _COLOURS = {"rgb": "#c2571a", "hha": "#2166ac"}
 _POINTS = 200
 

@@ -54,7 +54,7 @@ class _Net(LsdgfBuilder[AsppRecipe]):
     def stream(self, stream: str) -> Any:
         """Class scores at the input's size."""
         features = self.vgg(stream, self.recipe, POOL_STRIDES, DILATIONS)[-1]
-        scores = self.decoder(stream, self.branches(stream, features))
+        scores = self.decoder(stream, self.branches(stream, features), self.recipe.window)
         return self.add(f"score_{stream}", "Interp", scores, self.spec.affinity)
 
     def branches(self, stream: str, features: Any) -> Any:

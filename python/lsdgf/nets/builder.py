@@ -132,10 +132,10 @@ class LsdgfBuilder[R: LsdgfRecipe](Builder):
         self.recipe = recipe
         self.classes = classes
 
-    def decoder(self, stream: str, scores: Any) -> Any:
+    def decoder(self, stream: str, scores: Any, first_window: int) -> Any:
         """From k+1 scores a side to 4k+1."""
         recipe = self.recipe
-        scores = self._decoder_stage(f"1_{stream}", scores, recipe.window)
+        scores = self._decoder_stage(f"1_{stream}", scores, first_window)
         last_window = recipe.last_window if self.training else recipe.last_window_at_test
         return self._decoder_stage(f"2_{stream}", scores, last_window)
 

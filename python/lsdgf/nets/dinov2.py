@@ -117,9 +117,9 @@ class _Net(LsdgfBuilder[Dinov2Recipe]):
         """At stride 2. A region too thin for the decoder to reach keeps its bilinear scores."""
         maps = []
         for name, coarse in scores.items():
-            decoded = self.decoder(name, coarse)
+            decoded = self.decoder(name, coarse, self.recipe.first_window)
             plain = self.add(f"bilinear_{name}", "Interp", coarse, decoded)
-            mixed = self.add(f"decoded_{name}", "Eltwise", decoded, plain, coeff=[0.5, 0.5])
+            mixed = self.add(f"decoded_{name}", "Eltwise", decoded, plain, coeff=[0.6, 0.4])
             maps.append(self.add(f"prob_{name}", "Softmax", mixed))
         return self.gated(maps, gate)
 

@@ -3,7 +3,6 @@
 import json
 import os
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from pathlib import Path
@@ -33,14 +32,15 @@ class BatchData(caffe.Layer):  # type: ignore[misc]
     """
 
     FEED: ClassVar[type[BatchFeed]]
-    SAMPLER: ClassVar[Callable[[Store, Any], Batches[Any]]]
+    SAMPLER: ClassVar[Any]
+    """A subclass of `Batches`, made from the store and the feed."""
 
     waited = 0.0
     """Seconds for which the net has stood still in this layer."""
 
     def setup(self, bottom: Any, top: Any) -> None:
         self.feed = feed = self.FEED.model_validate(json.loads(self.param_str))
-        self.sampler = type(self).SAMPLER(_open_store(feed), feed)
+        self.sampler: Batches[Any] = self.SAMPLER(_open_store(feed), feed)
         self.per_pass, uneven = divmod(feed.batch, feed.iter_size)
         if uneven:
             raise InputError(f"data layer: iter_size must divide the batch of {feed.batch}.")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from lsdgf.nets.front_end import DIMENSIONS, PATCH, Blocks, FrontEnd, Size
-from lsdgf.training.recipes.shared import FUSION, LsdgfRecipe, Share, Stage, Width, fault
+from lsdgf.training.recipes.shared import FUSION, LsdgfRecipe, Share, Stage, Width, Window, fault
 
 BOTH_STREAMS = "streams"
 
@@ -19,6 +19,7 @@ class Dinov2Recipe(LsdgfRecipe):
     views: int = Field(ge=1, le=16)
     width: Width
     detail_width: Width
+    first_window: Window
     dropout: Share
     feature_dropout: Share
     balance: float = Field(ge=0, le=1)

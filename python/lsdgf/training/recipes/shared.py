@@ -12,6 +12,7 @@ type Stage = str
 FUSION = "fusion"
 STREAMS = ("rgb", "hha")
 IMAGENET, SCRATCH = "imagenet", "scratch"
+_WINDOWS = ("window", "first_window", "last_window", "last_window_at_test")
 
 type Steps = Annotated[int, Field(ge=1, le=100_000_000)]
 type Rate = Annotated[float, Field(ge=0, le=1e12)]
@@ -113,7 +114,7 @@ class LsdgfRecipe(Recipe):
 
     @model_validator(mode="after")
     def _windows_have_a_centre(self) -> Self:
-        for key in ("window", "last_window", "last_window_at_test"):
-            if getattr(self, key) % 2 == 0:
+        for key, value in self:
+            if key in _WINDOWS and value % 2 == 0:
                 raise fault(f"{key}: must be odd")
         return self

@@ -11,14 +11,15 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from benchmarks.harness import table_head, table_row
 from numpy.typing import NDArray
 
 import lsdgf
-from lsdgf.cues.arrays import Bytes, Floats, resize_nearest
+from lsdgf.cues.arrays import Bytes, Floats
 from lsdgf.cues.correspondence import Linker, match_regions
-from lsdgf.cues.flow import enlarge, find_motion, pull, returns, to_grey
+from lsdgf.cues.flow import pull, returns
 from lsdgf.cues.pixel_correspondence import match_pixels
 from lsdgf.cues.sample import make_sample
 from lsdgf.cues.settings import CueSettings
@@ -29,6 +30,7 @@ from lsdgf.frames.reading import DepthOptions, read_frame
 from lsdgf.frames.sequence import FrameSequence
 from lsdgf.inference.result import likeliest
 from lsdgf.inference.video.pooling import VideoPooling, View
+from lsdgf.inference.video.steadying import PooledFrame, Steadied, steadying_reach
 from lsdgf.synthetic import Shot, film, true_flow
 from lsdgf.synthetic.dataset import CLASSES
 
@@ -107,7 +109,7 @@ def precision(arguments: argparse.Namespace) -> None:
 def label(model: lsdgf.Model, frames: Sequence[Frame]) -> dict[str, list[Bytes]]:
     """Each way's labels, from one pass through the net a frame."""
     pooling, linker = VideoPooling(model), Linker()
-    plain, regions, views = [], [], []
+    plain, regions, views, motions = [], [], [], []
     for frame in frames:
         sample = make_sample(frame, model.card.cues)
         net_input = model.prepare(sample)
@@ -116,19 +118,28 @@ def label(model: lsdgf.Model, frames: Sequence[Frame]) -> dict[str, list[Bytes]]
             scores = pooling.reduce(maps, sample.regions)
         views.append(View(linker.add(sample.rgb, sample.regions), scores))
         regions.append(sample.regions)
+        motions.append(linker.motion)
 
-    def pooled(behind: int, ahead: int) -> list[Bytes]:
-        return [
-            pooling.pool(views[max(n - behind, 0) : n + ahead + 1], min(n, behind)).labels(ids)
-            for n, ids in enumerate(regions)
-        ]
+    def pooled(behind: int, ahead: int) -> list[PooledFrame]:
+        tables = (pooling.pool(*window) for window in windows(views, behind, ahead))
+        return list(map(PooledFrame, regions, tables, motions, strict=True))
 
+    def steadied(frames: list[PooledFrame], behind: int, ahead: int) -> list[Bytes]:
+        return [Steadied(*window).labels() for window in windows(frames, behind, ahead)]
+
+    both_sides, reach = pooled(pooling.window, pooling.window), steadying_reach(pooling.window)
     return {
         "`predict`": plain,
-        "`video --window 0`": pooled(0, 0),
-        "`Stream`": pooled(pooling.window, 0),
-        "`video`": pooled(pooling.window, pooling.window),
+        "Pooled over regions (`--window 0`)": steadied(pooled(0, 0), 0, 0),
+        "Pooled over regions and frames": steadied(both_sides, 0, 0),
+        "And steadied: `video`": steadied(both_sides, reach, reach),
+        "From the past alone: `Stream`": steadied(pooled(pooling.window, 0), 2 * reach, 0),
     }
+
+
+def windows[T](items: list[T], behind: int, ahead: int) -> Iterator[tuple[list[T], int]]:
+    for n in range(len(items)):
+        yield items[max(n - behind, 0) : n + ahead + 1], min(n, behind)
 
 
 def changes(labels: Sequence[Bytes], tracks: Sequence[Track]) -> NDArray[np.int64]:
@@ -141,11 +152,11 @@ def changes(labels: Sequence[Bytes], tracks: Sequence[Track]) -> NDArray[np.int6
 
 
 def estimated_track(first: Frame, second: Frame) -> Track:
-    motion = find_motion(to_grey(first.rgb), to_grey(second.rgb))
-    assert motion, "the sequence has a scene cut"
-    flow, size = enlarge(motion.forward, *first.depth.shape), first.depth.shape
-    inside = pull(np.ones(size, np.uint8), flow) > 0
-    return flow, inside & resize_nearest(returns(motion.forward, motion.backward), *size)
+    """By another flow than the one that the labels were steadied along, whose errors would hide."""
+    greys = [cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY) for frame in (first, second)]
+    search: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    there, back = search.calc(*greys, None), search.calc(*greys[::-1], None)
+    return there, returns(there, back)
 
 
 def flicker_rendered(arguments: argparse.Namespace) -> None:

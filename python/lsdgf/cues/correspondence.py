@@ -51,6 +51,11 @@ class Linker:
         self._regions: list[Ids] = []  # of the last frames, newest first
         self._motions: list[Motion] = []  # from the others of them to the newest
 
+    @property
+    def motion(self) -> Motion | None:
+        """Into the newest frame from the one before, unless a scene cut lies between them."""
+        return self._motions[0] if self._motions else None
+
     def add(self, rgb: Bytes, regions: Ids) -> Linked:
         grey = to_grey(rgb)
         small = np.ascontiguousarray(resize_nearest(regions, *grey.shape))

@@ -77,6 +77,13 @@ def returns(there: Floats, back: Floats) -> NDArray[np.bool_]:
     return np.asarray(cv2.magnitude(*cv2.split(chain(there, back))) < _MAX_MISS)
 
 
+def trusted(there: Floats, back: Floats) -> Floats:
+    """`there`, leading nowhere for the pixels that do not return."""
+    flow = there.copy()
+    flow[~returns(there, back)] = NOWHERE
+    return flow
+
+
 def _search(first: Bytes, second: Bytes) -> Floats:
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     # The preset stops at a quarter of the size, which loses thin things such as a chair's legs.

@@ -47,7 +47,7 @@ def test_steps_go_through_the_target(video, folder, model, frames, camera):
 def test_a_target_at_either_end(folder, model, frames, camera, passes, target):
     paths = folder / "rgb", folder / "depth", folder / "out"
     assert lsdgf.predict_sequence(model, *paths, target=str(target), window=3) == (1, 0)
-    assert len(passes) == 4
+    assert len(passes) == 6
     expected = lsdgf.predict_target(model, frames, target, camera, window=3)
     assert_labels(folder / "out", str(target), [expected])
 
@@ -61,9 +61,9 @@ def test_a_second_run_redoes_only_what_changed(folder, model, frames, camera, pa
     assert run() == (9, 0, 9)
     assert run() == (0, 9, 0)
     (folder / "out" / "labels" / "0.png").unlink()
-    frames[6] = frames[6][0], frames[6][1] * 2
-    Image.fromarray(frames[6][1]).save(folder / "depth" / "6.png")
-    assert run() == (4, 5, 7)
+    frames[8] = frames[8][0], frames[8][1] * 2
+    Image.fromarray(frames[8][1]).save(folder / "depth" / "8.png")
+    assert run() == (4, 5, 8)
     assert_labels(folder / "out", "012345678", lsdgf.predict_video(model, frames, camera, window=1))
     assert run(window=2) == (9, 0, 9)
 
@@ -93,8 +93,11 @@ def test_a_damaged_frame_is_named_and_bridged(video, folder, model, frames, came
     assert done.status == 2
     assert "4.png: not an image" in done.err
     assert "Refused 1 of 9" in done.err
-    del frames[4]
-    assert_labels(folder / "out", "01235678", lsdgf.predict_video(model, frames, camera))
+    found = labels_in(folder / "out")
+    assert list(found) == list("01235678")
+    without = lsdgf.predict_target(model, frames[:4] + frames[5:], 0, camera)
+    assert without.views.max() == 8
+    assert np.array_equal(found["0"], without.labels)
 
 
 def test_a_frame_that_exif_turns_on_its_side_is_refused(video, folder, frames):

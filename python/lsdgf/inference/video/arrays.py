@@ -1,25 +1,37 @@
 """The Python calls for sequences that are held in arrays, or come from a live camera."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 from numpy.typing import ArrayLike
 
 from lsdgf.cues.arrays import Bytes, Ids
 from lsdgf.cues.correspondence import Linker
+from lsdgf.cues.flow import Motion
 from lsdgf.cues.sample import make_sample
 from lsdgf.errors import InputError
-from lsdgf.frames.frame import assemble, warn_of_default_camera
+from lsdgf.frames.frame import Frame, assemble, warn_of_default_camera
 from lsdgf.frames.intrinsics import CameraLike
 from lsdgf.frames.options import DepthOptions
 from lsdgf.frames.sequence import OneSize
 from lsdgf.inference.model import Model
 from lsdgf.inference.video.pooling import VideoPooling, View, whole_number
 from lsdgf.inference.video.result import VideoResult
+from lsdgf.inference.video.steadying import PooledFrame, steadying_reach
 from lsdgf.inference.video.window import Due, Window
 
 type Pair = tuple[ArrayLike, ArrayLike]
-type _Picture = tuple[Bytes, Ids]
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    """A frame whose window is not yet complete. Only one that is to be labelled has its `rgb`."""
+
+    place: int
+    regions: Ids
+    motion: Motion | None
+    rgb: Bytes | None
 
 
 class _Labeller:
@@ -28,17 +40,35 @@ class _Labeller:
     def __init__(
         self, model: Model, options: DepthOptions, window: int | None, look_ahead: bool
     ) -> None:
-        self.pooling = VideoPooling(model, window)
+        self._pooling = VideoPooling(model, window)
         self._model, self._options, self._look_ahead = model, options, look_ahead
+        self._reach = steadying_reach(self._pooling.window)
+        self.span = self._pooling.window + self._reach
+        """The frames on either side that a result depends on."""
         self.reset()
 
     def reset(self) -> None:
-        reach = self.pooling.window
-        self._window = Window[View, _Picture](reach, reach if self._look_ahead else 0)
+        window, reach, ahead = self._pooling.window, self._reach, self._look_ahead
+        self._to_pool = Window[View, _Waiting](window, window * ahead)
+        self._to_steady = Window[PooledFrame, Bytes](*((reach, reach) if ahead else (2 * reach, 0)))
         self._linker, self._one_size = Linker(), OneSize()
 
-    def add(self, place: int, pair: Pair, wanted: bool = True) -> list[VideoResult]:
-        name = f"frame {place}"
+    def add(self, place: int, pair: Pair, target: int | None = None) -> list[VideoResult]:
+        """With a `target`, that frame alone gets a result."""
+        sample = make_sample(self._frame(f"frame {place}", pair), self._model.card.cues)
+        scores = self._pooling.measure(self._model.prepare(sample), sample.regions)
+        view = View(self._linker.add(sample.rgb, sample.regions), scores)
+        away = 0 if target is None else abs(place - target)
+        rgb = None if away else sample.rgb.copy()  # Cameras' drivers fill the same buffer again.
+        waiting = _Waiting(place, sample.regions, self._linker.motion, rgb)
+        due = self._to_pool.add(place, view, waiting if away <= self._reach else None)
+        return list(self._results(due))
+
+    def finish(self) -> Iterator[VideoResult]:
+        yield from self._results(self._to_pool.finish())
+        yield from map(self._result, self._to_steady.finish())
+
+    def _frame(self, name: str, pair: Pair) -> Frame:
         try:
             rgb, depth = pair
         except TypeError, ValueError:
@@ -49,19 +79,16 @@ class _Labeller:
         self._one_size.check(name, frame.depth.shape)
         if self._options.calibration is None:
             warn_of_default_camera()
-        sample = make_sample(frame, self._model.card.cues)
-        scores = self.pooling.measure(self._model.prepare(sample), sample.regions)
-        view = View(self._linker.add(sample.rgb, sample.regions), scores)
-        # Cameras' drivers fill the same buffer again.
-        picture = (sample.rgb.copy(), sample.regions) if wanted else None
-        return list(map(self._result, self._window.add(place, view, picture)))
+        return frame
 
-    def finish(self) -> Iterator[VideoResult]:
-        return map(self._result, self._window.finish())
+    def _results(self, due: Iterable[Due[View, _Waiting]]) -> Iterator[VideoResult]:
+        for each in due:
+            waiting, pooled = each.target, self._pooling.pool(each.views, each.index)
+            frame = PooledFrame(waiting.regions, pooled, waiting.motion)
+            yield from map(self._result, self._to_steady.add(waiting.place, frame, waiting.rgb))
 
-    def _result(self, due: Due[View, _Picture]) -> VideoResult:
-        pooled = self.pooling.pool(due.views, due.index)
-        return VideoResult(*due.target, pooled, self._model.classes)
+    def _result(self, due: Due[PooledFrame, Bytes]) -> VideoResult:
+        return VideoResult(due.target, due.views, due.index, self._model.classes)
 
 
 def predict_video(
@@ -75,7 +102,7 @@ def predict_video(
 ) -> Iterator[VideoResult]:
     """Label each (rgb, depth) of `frames`, pooling over `window` frames on either side.
 
-    Results come in order, `window` frames behind the input, which may be a generator of any
+    Results come in order, `window` + 2 frames behind the input, which may be a generator of any
     length. The other arguments are those of `Model.predict`.
     """
     labeller = _Labeller(model, DepthOptions(camera, depth_scale, gravity), window, True)
@@ -100,10 +127,10 @@ def predict_target(
 ) -> VideoResult:
     """What `predict_video` gives for the frame `target`, from 0. Only its window is worked on."""
     labeller = _Labeller(model, DepthOptions(camera, depth_scale, gravity), window, True)
-    target, reach = whole_number(target, "target", 0), labeller.pooling.window
+    target, span = whole_number(target, "target", 0), labeller.span
     results = []
-    for place, pair in islice(enumerate(frames), max(target - reach, 0), target + reach + 1):
-        results += labeller.add(place, pair, wanted=place == target)
+    for place, pair in islice(enumerate(frames), max(target - span, 0), target + span + 1):
+        results += labeller.add(place, pair, target)
     results += labeller.finish()
     if not results:
         raise InputError(f"target {target}: the sequence has no such frame. Frames count from 0.")

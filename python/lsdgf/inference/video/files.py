@@ -22,6 +22,7 @@ from lsdgf.inference.outputs import Outputs
 from lsdgf.inference.video.movie import check_movie, write_movie
 from lsdgf.inference.video.pipeline import Plan, label_frames
 from lsdgf.inference.video.pooling import VideoPooling, whole_number
+from lsdgf.inference.video.steadying import steadying_reach
 from lsdgf.progress import SILENT, Progress
 
 type PathLike = str | os.PathLike[str]
@@ -54,7 +55,8 @@ def predict_sequence(
     rgb, depth, out = Path(rgb), Path(depth), Path(out)
     step, pooling = whole_number(step, "--step", 1), VideoPooling(model, window)
     sequence = FrameSequence.open(rgb, depth, max_gap)
-    names, targets = _choose(sequence.names, target, step, pooling.window, rgb)
+    span = pooling.window + steadying_reach(pooling.window)
+    names, targets = _choose(sequence.names, target, step, span, rgb)
     frames = {name: sequence.files(name) for name in names}
     check_sizes(colour for colour, _ in frames.values())
     options = options_for(rgb, depth, frames, camera, depth_scale, gravity)
@@ -69,7 +71,7 @@ def predict_sequence(
         progress.say(f"Paired by time. Depth frames that no colour frame took: {unused:,}.")
 
     with claimed(out):
-        pending = _pending(model, frames, targets, pooling.window, options, out, ply)
+        pending = _pending(model, frames, targets, span, options, out, ply)
         plan = Plan(frames, pending, options, out, ply)
         refusals = label_frames(model, pooling, plan, progress)
         if movie and len(refusals.messages) < len(frames):
@@ -81,7 +83,7 @@ def predict_sequence(
 
 
 def _choose(
-    names: list[str], target: str | None, step: int, window: int, source: Path
+    names: list[str], target: str | None, step: int, span: int, source: Path
 ) -> tuple[list[str], list[str]]:
     """The frames to use, and those of them to label."""
     if target is None:
@@ -92,26 +94,26 @@ def _choose(
             f"colour file, such as {shorten(names[len(names) // 2])}."
         )
     middle, first = divmod(names.index(name), step)
-    return names[first::step][max(middle - window, 0) : middle + window + 1], [name]
+    return names[first::step][max(middle - span, 0) : middle + span + 1], [name]
 
 
 def _pending(
     model: Model,
     frames: dict[str, tuple[Path, Path]],
     targets: list[str],
-    window: int,
+    span: int,
     options: DepthOptions,
     out: Path,
     ply: bool,
 ) -> dict[str, str]:
-    """The targets to label, each with the checksum of all the frames in its window."""
+    """The targets to label, each with the checksum of the frames up to `span` from it."""
     settings, wanted = result_settings(model, options), set(targets)
     sums = [_contents(files) for files in frames.values()]
     pending = {}
     for place, name in enumerate(frames):
         if name in wanted:
-            before, rest = sums[max(place - window, 0) : place], sums[place : place + window + 1]
-            source = checksum("video", settings, "".join(before), "".join(rest))
+            before, rest = sums[max(place - span, 0) : place], sums[place : place + span + 1]
+            source = checksum(f"video {span}", settings, "".join(before), "".join(rest))
             if not Outputs(out, name).made_from(source, ply):
                 pending[name] = source
     return pending

@@ -1,4 +1,4 @@
-"""The threads of `lsdgf video`: reading and cues, then flow, the net, and pooling and writing."""
+"""The threads of `lsdgf video`: reading and cues, flow, the net, pooling, and writing."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lsdgf.cues.correspondence import Linked, Linker
+from lsdgf.cues.flow import Motion
 from lsdgf.cues.sample import Sample, make_sample
 from lsdgf.errors import InputError
 from lsdgf.frames.frame import Reading
@@ -20,6 +21,7 @@ from lsdgf.frames.summary import ReadingSummary
 from lsdgf.inference.model import Model, NetInput, helper_threads
 from lsdgf.inference.outputs import Outputs
 from lsdgf.inference.video.pooling import VideoPooling, View
+from lsdgf.inference.video.steadying import PooledFrame, Steadied, steadying_reach
 from lsdgf.inference.video.window import Due, Window
 from lsdgf.progress import Advance, Progress
 
@@ -34,21 +36,23 @@ class Plan:
     out: Path
     ply: bool
 
-    def needed(self, window: int) -> list[tuple[int, str]]:
-        """The frames, with their places, that lie in the window of one that is pending."""
+    def around_pending(self, span: int) -> dict[int, str]:
+        """The frames, by place, that lie up to `span` from one that is pending."""
         near = np.zeros(len(self.frames), bool)
         for place, name in enumerate(self.frames):
             if name in self.pending:
-                near[max(place - window, 0) : place + window + 1] = True
-        return [(place, name) for place, name in enumerate(self.frames) if near[place]]
+                near[max(place - span, 0) : place + span + 1] = True
+        return {place: name for place, name in enumerate(self.frames) if near[place]}
 
 
 @dataclass(frozen=True)
-class _Target:
+class _Waiting:
     """A whole window of these waits, so the regions are packed and the pictures are read again."""
 
-    name: str
+    place: int
     regions: bytes
+    size: tuple[int, ...]
+    motion: Motion | None
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,15 @@ class _Ready:
     sample: Sample
     net_input: NetInput
     reading: Reading
-    target: _Target | None
 
 
-type _Linked = tuple[_Ready, Linked] | InputError
+type _Linked = tuple[_Ready, Linked, _Waiting | None] | InputError
 
 
 def label_frames(model: Model, pooling: VideoPooling, plan: Plan, progress: Progress) -> Refusals:
     """Run the net in this thread, while others work ahead of it and behind it."""
-    needed = plan.needed(pooling.window)
+    reach = steadying_reach(pooling.window)
+    to_pool, to_read = plan.around_pending(reach), plan.around_pending(reach + pooling.window)
     refusals, readings = Refusals(len(plan.frames)), ReadingSummary()
     linker, one_size = Linker(), OneSize()
 
@@ -80,55 +84,71 @@ def label_frames(model: Model, pooling: VideoPooling, plan: Plan, progress: Prog
             return error
         assert frame.reading
         sample = make_sample(frame, model.card.cues)
-        packed = zlib.compress(sample.regions.tobytes(), 1)
-        target = _Target(name, packed) if name in plan.pending else None
-        file = plan.frames[name][0]
-        return _Ready(place, file, sample, model.prepare(sample), frame.reading, target)
+        return _Ready(place, plan.frames[name][0], sample, model.prepare(sample), frame.reading)
 
     def link(ready: _Ready | InputError) -> _Linked:
         if isinstance(ready, InputError):
             return ready
+        regions = ready.sample.regions
         try:
-            one_size.check(ready.file, ready.sample.regions.shape)
+            one_size.check(ready.file, regions.shape)
         except InputError as error:  # The header had the right size, but EXIF turns the frame.
             return error
-        return ready, linker.add(ready.sample.rgb, ready.sample.regions)
+        linked = linker.add(ready.sample.rgb, regions)
+        if ready.place not in to_pool:
+            return ready, linked, None
+        packed = zlib.compress(regions.tobytes(), 1)
+        return ready, linked, _Waiting(ready.place, packed, regions.shape, linker.motion)
 
     def discard_outdated() -> None:
         for name in plan.pending:
             Outputs(plan.out, name).discard()
 
-    def run_net(frames: Iterable[_Linked], advance: Advance) -> Iterator[Due[View, _Target]]:
-        window = Window[View, _Target](pooling.window, pooling.window)
+    def run_net(frames: Iterable[_Linked], advance: Advance) -> Iterator[Due[View, _Waiting]]:
+        window = Window[View, _Waiting](pooling.window, pooling.window)
         for frame in frames:
             if isinstance(frame, InputError):
                 refusals.add(frame)
             else:
-                ready, linked = frame
+                ready, linked, waiting = frame
                 view = View(linked, pooling.measure(ready.net_input, ready.sample.regions))
                 if not readings:  # The first good frame shows that the options are usable.
                     discard_outdated()
                 readings.add(ready.reading)
-                yield from window.add(ready.place, view, ready.target)
+                yield from window.add(ready.place, view, waiting)
             advance(f"{len(refusals.messages)} refused" if refusals else "")
         yield from window.finish()
 
-    def write(due: Due[View, _Target]) -> None:
-        name = due.target.name
+    def pool(due: Due[View, _Waiting]) -> tuple[int, PooledFrame]:
+        waiting = due.target
+        regions = np.frombuffer(zlib.decompress(waiting.regions), np.uint16).reshape(waiting.size)
+        pooled = pooling.pool(due.views, due.index)
+        return waiting.place, PooledFrame(regions, pooled, waiting.motion)
+
+    def gather(frames: Iterable[tuple[int, PooledFrame]]) -> Iterator[Due[PooledFrame, str]]:
+        window = Window[PooledFrame, str](reach, reach)
+        for place, frame in frames:
+            name = to_pool[place]
+            yield from window.add(place, frame, name if name in plan.pending else None)
+        yield from window.finish()
+
+    def write(due: Due[PooledFrame, str]) -> None:
+        name, labels = due.target, Steadied(due.views, due.index).labels()
         frame = read_frame(*plan.frames[name], plan.options)
-        regions = np.frombuffer(zlib.decompress(due.target.regions), np.uint16)
-        labels = pooling.pool(due.views, due.index).labels(regions.reshape(frame.depth.shape))
         Outputs(plan.out, name).write(plan.pending[name], frame, labels, model.classes, plan.ply)
 
     workers = helper_threads()
     with (
         ThreadPoolExecutor(workers) as readers,
         ThreadPoolExecutor(1) as in_order,
+        ThreadPoolExecutor(workers) as poolers,
         ThreadPoolExecutor(workers) as writers,
-        progress.task("Labelling", len(plan.frames), len(plan.frames) - len(needed)) as advance,
+        progress.task("Labelling", len(plan.frames), len(plan.frames) - len(to_read)) as advance,
     ):
-        linked = in_order.map(link, readers.map(read, needed, buffersize=workers), buffersize=1)
-        for _ in writers.map(write, run_net(linked, advance), buffersize=workers):
+        ready = readers.map(read, to_read.items(), buffersize=workers)
+        due = run_net(in_order.map(link, ready, buffersize=1), advance)
+        pooled = poolers.map(pool, due, buffersize=workers)
+        for _ in writers.map(write, gather(pooled), buffersize=workers):
             pass
     if readings:
         progress.say(str(readings))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lsdgf.cues.arrays import Bytes, Ids, resize_nearest
+from lsdgf.cues.arrays import Ids, resize_nearest
 from lsdgf.cues.correspondence import Linked, walk
 from lsdgf.errors import InputError
 from lsdgf.frames.text import shorten
@@ -46,9 +46,6 @@ class Pooled:
 
     probabilities: Table
     views: NDArray[np.int32]
-
-    def labels(self, regions: Ids) -> Bytes:
-        return (self.probabilities.argmax(0) + 1).astype(np.uint8).take(regions - 1)
 
 
 class VideoPooling:

@@ -111,7 +111,9 @@ def step(work: StepWork, way: Way) -> Job:
     def run() -> None:
         ahead.append(reader.submit(sampler.batch, next(iterations)))
         solver.zero_grad()
-        (loss,) = forward(_tensors(ahead.pop(0).result(), way))
+        samples, scale = ahead.pop(0).result()
+        blobs = {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
+        (loss,) = forward(_tensors(blobs | {"loss_scale": np.array(scale, np.float32)}, way))
         loss.backward()
         solver.step()
         losses.append(loss.item())

@@ -83,12 +83,12 @@ def halved(frame: Frame, _: Random) -> Frame:
 
 
 def rolled(frame: Frame, random: Random) -> Frame:
-    return _window(frame, random.choice([ROLL, -ROLL]), scored_at=0)
+    return _window(frame, float(random.choice([ROLL, -ROLL])), scored_at=0)
 
 
 def level(frame: Frame, random: Random) -> Frame:
     """The same camera as `rolled`'s, held level, and scored on the same things."""
-    return _window(frame, 0, scored_at=random.choice([ROLL, -ROLL]))
+    return _window(frame, 0, scored_at=float(random.choice([ROLL, -ROLL])))
 
 
 def _window(frame: Frame, degrees: float, scored_at: float) -> Frame:
@@ -106,7 +106,7 @@ def _window(frame: Frame, degrees: float, scored_at: float) -> Frame:
     size = [side - 2 * math.ceil(side * (1 - share) / 2) for side in (width, height)]
 
     def matrix(angle: float) -> NDArray[np.float64]:
-        turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), float(angle), 1)
+        turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), angle, 1)
         turn[:, 2] -= (width - size[0]) / 2, (height - size[1]) / 2
         return np.asarray(turn, np.float64)
 
@@ -136,8 +136,10 @@ TRIALS: dict[str, tuple[str, Change, Change]] = {
 """Each has a title, a baseline and a change."""
 
 
-def held_out(run: Path, data: Path, model: lsdgf.Model) -> tuple[int, Iterator[tuple[str, Frame]]]:
-    """How many frames the run did not train on, and those frames."""
+def held_out(
+    run: Path, data: Path, model: lsdgf.Model, most: int | None
+) -> tuple[int, Iterator[tuple[str, Frame]]]:
+    """Frames that the run did not train on, evenly spaced if there are too many, and how many."""
     if not (run / VALIDATION).is_file():
         raise lsdgf.InputError(f"{run}: no {VALIDATION}. Train with --set validation_rooms=N.")
     rooms = json.loads((run / VALIDATION).read_bytes())["rooms"]
@@ -147,18 +149,22 @@ def held_out(run: Path, data: Path, model: lsdgf.Model) -> tuple[int, Iterator[t
     ]
     if not names:
         raise lsdgf.InputError(f"{data}: it has none of the run's rooms. Give the run's frames.")
+    count = min(len(names), most or len(names))
+    names = [names[index * len(names) // count] for index in range(count)]
 
     def read(name: str) -> Frame:
         rgb, depth, label = source.files(name)
         return read_frame(rgb, depth, options, read_label(label, model.classes), label)
 
-    return len(names), ((name, read(name)) for name in names)
+    return count, ((name, read(name)) for name in names)
 
 
-def measure(run: Path, data: Path, trials: list[str]) -> dict[Change, Scores]:
+def measure(
+    run: Path, data: Path, trials: list[str], most: int | None = None
+) -> dict[Change, Scores]:
     model = lsdgf.load(run)
     scores = {change: Scores(model.classes) for trial in trials for change in TRIALS[trial][1:]}
-    count, frames = held_out(run, data, model)
+    count, frames = held_out(run, data, model, most)
     with ConsoleProgress().task("Scoring", count) as advance:
         for name, frame in frames:
             for change, totals in scores.items():
@@ -176,9 +182,10 @@ def main() -> None:
     parser.add_argument("run", type=Path, help="a finished run that held out rooms")
     parser.add_argument("data", type=Path, help="the frames that were prepared for it")
     parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS))
+    parser.add_argument("--frames", type=int, help="the most frames to score; default: all")
     arguments = parser.parse_args()
     try:
-        scores = measure(arguments.run, arguments.data, arguments.only)
+        scores = measure(arguments.run, arguments.data, arguments.only, arguments.frames)
     except lsdgf.InputError as error:
         parser.exit(2, f"Error: {error}\n")
     print("| Change | Frames | Mean IoU without | With | Loss |\n|---|---|---|---|---|")

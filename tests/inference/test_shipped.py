@@ -6,10 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toy
 
 import lsdgf
+from lsdgf.frames.dataset import DataSet
+from lsdgf.frames.labels import read_label
+from lsdgf.frames.reading import DepthOptions, read_frame
 from lsdgf.inference import shipped
 from lsdgf.runtime import load_caffe
 
@@ -64,3 +68,14 @@ def test_a_cpu_without_bf16_reports_fp32():
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     command = [sys.executable, "-c", code, toy.MODEL]
     assert subprocess.check_output(command, env=environment, text=True) == "fp32\n"
+
+
+def test_fast_labels_a_real_frame_upright_and_on_its_side(real_data):
+    """A training frame: this checks the way from pixels to labels, not the model's quality."""
+    rgb, depth, label = DataSet.open(real_data / "nyuv2").files("0003")
+    frame, model = read_frame(rgb, depth, DepthOptions()), lsdgf.load("fast")
+    truth = read_label(label, model.classes)
+    upright = model.predict(frame.rgb, frame.depth, frame.camera).labels
+    turned = model.predict(np.rot90(frame.rgb), np.rot90(frame.depth), "519,519,254,313", (1, 0, 0))
+    for labels in (upright, np.rot90(turned.labels, -1)):
+        assert np.mean(labels[truth > 0] == truth[truth > 0]) > 0.75

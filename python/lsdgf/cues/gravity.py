@@ -1,6 +1,7 @@
 """Which way is down: along the normals of floors, and across those of walls."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import astuple
 
 import cv2
@@ -32,6 +33,15 @@ def estimate_gravity(surface: Surface) -> NDArray[np.float64]:
         if length := np.linalg.norm(nearest):
             gravity = nearest / length
     return gravity
+
+
+def roll_of(gravity: Sequence[float]) -> float:
+    """Degrees by which gravity leans to the right of the picture's own down.
+
+    A camera that looks almost straight up or down has no roll to speak of, and gets 0.
+    """
+    x, y, z = gravity
+    return math.degrees(math.atan2(x, y)) if math.hypot(x, y) > abs(z) / 2 else 0.0
 
 
 def _coarse_normals(surface: Surface) -> NDArray[np.float64]:

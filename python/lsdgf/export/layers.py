@@ -73,7 +73,7 @@ def _convolution(graph: Graph, layer: Any, x: Value, weights: Parameters) -> Val
 
 
 def _pooling(graph: Graph, options: Any, x: Value) -> Value:
-    window = {
+    window: dict[str, Any] = {
         "kernel_shape": [options.kernel_size] * 2,
         "strides": [options.stride] * 2,
         "pads": [options.pad] * 4,

@@ -19,6 +19,7 @@ from lsdgf.frames.frame import Frame, from_arrays
 from lsdgf.frames.intrinsics import CameraLike
 from lsdgf.inference.card import DEPLOY, WEIGHTS, ModelCard
 from lsdgf.inference.checksum import checksum
+from lsdgf.inference.levelling import Levelling
 from lsdgf.inference.network import Network
 from lsdgf.inference.recycling import Recycler
 from lsdgf.inference.result import Maps, Result, likeliest
@@ -46,6 +47,8 @@ class NetInput:
     passes: list[Pass]
     """The first is the largest, and is not mirrored."""
     frame_size: tuple[int, ...]
+    levelling: Levelling | None = None
+    """The turn that the passes share, if the camera was rolled."""
 
 
 class Model:
@@ -97,18 +100,20 @@ class Model:
         net_input = self.prepare(sample)
         probabilities, gate = self._mean_maps(net_input, "prob", "gate")
         labels = self.labels_of(probabilities, net_input)
-        geometry = frame and (frame.depth.copy(), frame.camera)
+        geometry = (frame.depth.copy(), frame.camera) if frame else None
         return Result(sample.rgb.copy(), labels, probabilities, gate, self.classes, geometry)
 
     def prepare(self, sample: Sample) -> NetInput:
-        """Scale a frame to the model's focal length. This can run beside the net."""
+        """Level a frame and scale it to the model's focal length. This can run beside the net."""
         card = self.card
         blobs_of = partial(to_blobs, stride=card.stride, pad_regions=not card.pooling)
+        levelling = Levelling.of(sample) if card.front_end else None
+        level = levelling.apply(sample, card.normalisation) if levelling else sample
         passes = [
             Pass(blobs_of(view, card.normalisation), view.regions.shape, mirrored)
-            for view, mirrored in self.views.of(sample, card.focal)
+            for view, mirrored in self.views.of(level, card.focal)
         ]
-        return NetInput(passes, sample.regions.shape)
+        return NetInput(passes, sample.regions.shape, levelling)
 
     def label(self, net_input: NetInput) -> NDArray[np.uint8]:
         """The labels alone, which spares copying the probabilities and the gate."""
@@ -117,16 +122,16 @@ class Model:
 
     @contextmanager
     def maps(self, net_input: NetInput, *names: str) -> Iterator[list[Maps]]:
-        """The outputs `names` at the first pass's size. They hold only until the block ends."""
+        """The outputs `names` at the first pass's scale. They hold only until the block ends."""
         first, *others = net_input.passes
-        if others:
+        if others or net_input.levelling:
             yield self._mean_maps(net_input, *names)
         else:
             with self._network.forward(first.blobs) as blobs:
                 yield [self._maps(blobs[name], first) for name in names]
 
     def _mean_maps(self, net_input: NetInput, *names: str) -> list[Maps]:
-        """Copies of the outputs `names`, averaged over the passes at the first one's size."""
+        """Copies of the outputs `names`, averaged over the passes at the first one's scale."""
         first, *others = net_input.passes
         with self._network.forward(first.blobs) as blobs:
             sums = [self._recycler.copy(self._maps(blobs[name], first)) for name in names]
@@ -139,7 +144,7 @@ class Model:
         if others:
             for maps in sums:
                 maps /= len(net_input.passes)
-        return sums
+        return list(map(net_input.levelling.undo, sums)) if net_input.levelling else sums
 
     def _maps(self, blob: Any, one: Pass) -> Maps:
         """A view of an output, without the padding."""

@@ -58,6 +58,6 @@ class Views:
 
 def _mirrored(sample: Sample) -> Sample:
     """None of HHA's channels tells left from right, so it is mirrored like any picture."""
-    rgb, hha, regions = map(np.fliplr, (sample.rgb, sample.hha, sample.regions))
+    rgb, hha, regions = np.fliplr(sample.rgb), np.fliplr(sample.hha), np.fliplr(sample.regions)
     label = None if sample.label is None else np.fliplr(sample.label)
     return replace(sample, rgb=rgb, hha=hha, regions=regions, label=label)

@@ -31,6 +31,16 @@ set_target_properties(caffe_layers PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_S
 if(WITH_CUDA)
   target_sources(caffe_layers PRIVATE lsdgf/layers.cu std2p/layers.cu vit/layers.cu)
   target_link_libraries(caffe_headers INTERFACE CUDA::cudart_static)
+
+  file(GLOB gpu_sources CONFIGURE_DEPENDS engines/gpu/*.cpp engines/gpu/*.cu)
+  add_library(gpu_engine OBJECT ${gpu_sources})
+  target_link_libraries(gpu_engine PRIVATE caffe_headers OpenMP::OpenMP_CXX)
+  target_compile_options(gpu_engine PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  set_target_properties(gpu_engine PROPERTIES UNITY_BUILD ON)
+  target_sources(caffe PRIVATE $<TARGET_OBJECTS:gpu_engine>)
+  foreach(target caffe_layers gpu_engine)
+    target_include_directories(${target} SYSTEM PRIVATE "${CUDNN_HEADERS}")
+  endforeach()
 endif()
 
 # After the stock objects: see register.cpp.

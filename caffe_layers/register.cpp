@@ -14,6 +14,9 @@ const struct Registration {
     lsdgf::RegisterStd2pLayers();
     lsdgf::RegisterVitLayers();
     lsdgf::RegisterStandIns();
+#ifndef CPU_ONLY
+    lsdgf::RegisterGpuStandIns();
+#endif
   }
 } registration;
 

@@ -13,7 +13,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-HEADER_WHEELS = ["nvidia-cublas>=13,<14", "nvidia-curand>=10.4,<11"]
+HEADER_WHEELS = {
+    "cublas_v2.h": "nvidia-cublas>=13,<14",
+    "curand.h": "nvidia-curand>=10.4,<11",
+    "cudnn_graph.h": "nvidia-cudnn-cu13>=9.19,<10",
+}
 
 
 def missing_headers() -> list[str]:
@@ -22,7 +26,11 @@ def missing_headers() -> list[str]:
         return []
     plan = subprocess.run([nvcc, "--dryrun", "-E", "-x", "cu", "-"], capture_output=True, text=True)
     folders = [Path(folder) for folder in re.findall(r'"-I([^"]+)"', plan.stderr)]
-    return [] if any((folder / "cublas_v2.h").exists() for folder in folders) else HEADER_WHEELS
+    return [
+        wheel
+        for header, wheel in HEADER_WHEELS.items()
+        if not any((folder / header).exists() for folder in folders)
+    ]
 
 
 def get_requires_for_dynamic_metadata(settings: Mapping[str, Any]) -> list[str]:

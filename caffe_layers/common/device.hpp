@@ -6,6 +6,7 @@
 
 #include "caffe/layer.hpp"
 #include "caffe/util/math_functions.hpp"
+#include "common/launch.hpp"
 
 namespace lsdgf {
 
@@ -34,12 +35,6 @@ struct Cpu {
 };
 
 #ifdef __CUDACC__
-template <typename Body>
-__global__ void ForEachKernel(int count, Body body) {
-  const int64_t i = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (i < count) body(i);
-}
-
 struct Gpu {
   static auto* Data(const auto& blob) { return blob.gpu_data(); }
   static auto* Diff(const auto& blob) { return blob.gpu_diff(); }
@@ -53,10 +48,7 @@ struct Gpu {
 
   template <typename Body>
   static void ForEach(int count, const Body& body) {
-    constexpr int kThreads = 256;
-    if (count == 0) return;
-    ForEachKernel<<<(count - 1) / kThreads + 1, kThreads>>>(count, body);
-    CUDA_POST_KERNEL_CHECK;
+    Launch(count, body);
   }
 };
 #endif

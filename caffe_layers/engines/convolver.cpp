@@ -10,14 +10,9 @@ constexpr int kPointwiseChannels = 64;
 
 Convolver::Convolver(const Geometry& g, bool bf16)
     : direct_(g, bf16),
-      forward_{g.in, g.out, g.pad, g.dilation, false},
-      reverse_{g.out,
-               g.in,
-               {2 * g.dilation.height - g.pad.height, 2 * g.dilation.width - g.pad.width},
-               g.dilation,
-               true},
-      winograd_(g.kernel == Size{3, 3} && g.stride == Size{1, 1} && g.groups == 1 &&
-                std::min(g.in.channels, g.out.channels) >= kFewestChannels &&
+      forward_(g.Forward3x3()),
+      reverse_(g.Reverse3x3()),
+      winograd_(g.FitsWinograd() && std::min(g.in.channels, g.out.channels) >= kFewestChannels &&
                 kernels::WinogradCost(forward_) < kWorthwhileCost),
       pointwise_(!bf16 && g.kernel == Size{1, 1} && g.stride == Size{1, 1} && g.pad == Size{0, 0} &&
                  g.groups == 1 && std::min(g.in.channels, g.out.channels) >= kPointwiseChannels) {}

@@ -14,6 +14,13 @@ struct Geometry {
   int groups;
 
   bool operator==(const Geometry&) const = default;
+
+  bool FitsWinograd() const { return kernel == Size{3, 3} && stride == Size{1, 1} && groups == 1; }
+  kernels::Convolution3x3 Forward3x3() const { return {in, out, pad, dilation, false}; }
+  kernels::Convolution3x3 Reverse3x3() const {
+    const Size rest = {2 * dilation.height - pad.height, 2 * dilation.width - pad.width};
+    return {out, in, rest, dilation, true};
+  }
 };
 
 /// Any convolution of channels-last maps, by oneDNN. The weights are put into oneDNN's layout anew

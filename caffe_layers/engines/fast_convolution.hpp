@@ -54,8 +54,19 @@ class FastConvolution : public StandIn<Plain>, public FusesRelu {
     }
   }
 
- private:
   static constexpr bool kReversed = std::is_same_v<Plain, caffe::DeconvolutionLayer<float>>;
+
+  Geometry CheckedGeometry(const Floats& bottom, const Floats& top) const {
+    const Geometry geometry = GeometryOf(bottom, top);
+    // Python can reshape a parameter, and the kernels would read past its end.
+    CHECK_EQ(this->blobs_[0]->count(), int64_t{geometry.in.channels} / geometry.groups *
+                                           geometry.out.channels * geometry.kernel.height *
+                                           geometry.kernel.width)
+        << "The weights of layer '" << this->layer_param_.name() << "' have changed their size.";
+    return geometry;
+  }
+
+ private:
   static constexpr auto kUp = kReversed ? &Convolver::Reverse : &Convolver::Forward;
   static constexpr auto kDown = kReversed ? &Convolver::Forward : &Convolver::Reverse;
 
@@ -73,12 +84,7 @@ class FastConvolution : public StandIn<Plain>, public FusesRelu {
   }
 
   Convolver& ConvolverFor(const Floats& bottom, const Floats& top) {
-    const Geometry geometry = GeometryOf(bottom, top);
-    // Python can reshape a parameter, and the kernels would read past its end.
-    CHECK_EQ(this->blobs_[0]->count(), int64_t{geometry.in.channels} / geometry.groups *
-                                           geometry.out.channels * geometry.kernel.height *
-                                           geometry.kernel.width)
-        << "The weights of layer '" << this->layer_param_.name() << "' have changed their size.";
+    const Geometry geometry = CheckedGeometry(bottom, top);
     const bool bf16 = UseBf16();
     if (!convolver_ || !convolver_->Is(geometry, bf16)) convolver_.emplace(geometry, bf16);
     return *convolver_;

@@ -28,7 +28,6 @@ class FastReLU : public StandIn<caffe::ReLULayer<float>> {
                           WriteDiff(*bottom[0])->data());
   }
 
- private:
   float slope() const { return layer_param_.relu_param().negative_slope(); }
 };
 
@@ -58,11 +57,11 @@ class FastDropout : public StandIn<Plain> {
     Drop(*dy, WriteDiff(*bottom[0])->data());
   }
 
- private:
   bool DoesNothing(const Floats& bottom, const Floats& top) const {
     return this->phase_ == caffe::TEST && top[0] == bottom[0];
   }
 
+ private:
   void Drop(const Tensor& source, float* target) const {
     const auto rule = KeyedDropoutLayer<float>::RuleOf(this->layer_param_, keys_.data());
     const size_t sample = source.shape.count() / source.shape.n;
@@ -91,7 +90,6 @@ class FastLog : public StandIn<caffe::LogLayer<float>> {
                          WriteDiff(*bottom[0])->data());
   }
 
- private:
   kernels::Logarithm log() const { return {input_scale_, input_shift_, base_scale_}; }
 };
 

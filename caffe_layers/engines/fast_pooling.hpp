@@ -29,7 +29,6 @@ class FastPooling : public StandIn<caffe::PoolingLayer<float>> {
                              WriteDiff(*bottom[0])->data());
   }
 
- private:
   kernels::Pooling Describe(const Floats& bottom, const Floats& top) const {
     return {ShapeOf(*bottom[0]),
             ShapeOf(*top[0]),

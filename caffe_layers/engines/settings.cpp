@@ -13,17 +13,19 @@
 
 namespace lsdgf {
 
-static std::atomic<bool> bf16_chosen = false;
+static std::atomic<Precision> precision_set = Precision::kFp32;
 
-static std::string Environment(const char* name) {
+std::string Environment(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
 }
 
-static bool IsBf16(const std::string& precision, const char* source) {
+static Precision Named(const std::string& precision, const char* source) {
   LOG_IF(FATAL, precision != "fp32" && precision != "bf16" && precision != "tf32")
       << source << " is '" << precision << "', but must be fp32, bf16 or tf32.";
-  return precision == "bf16";
+  return precision == "bf16"   ? Precision::kBf16
+         : precision == "tf32" ? Precision::kTf32
+                               : Precision::kFp32;
 }
 
 static bool CpuHasBf16() {
@@ -38,12 +40,14 @@ bool UseFastEngine() {
   return engine != "caffe";
 }
 
-void SetPrecision(const std::string& name) { bf16_chosen = IsBf16(name, "The precision"); }
+void SetPrecision(const std::string& name) { precision_set = Named(name, "The precision"); }
 
-bool UseBf16() {
+Precision ChosenPrecision() {
   const std::string forced = Environment("LSDGF_PRECISION");
-  return (forced.empty() ? bf16_chosen.load() : IsBf16(forced, "LSDGF_PRECISION")) && CpuHasBf16();
+  return forced.empty() ? precision_set.load() : Named(forced, "LSDGF_PRECISION");
 }
+
+bool UseBf16() { return ChosenPrecision() == Precision::kBf16 && CpuHasBf16(); }
 
 void RespectCpuQuota() {
   // OpenMP already follows the affinity mask, but not a quota such as `docker run --cpus` sets.

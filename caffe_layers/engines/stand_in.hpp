@@ -17,8 +17,8 @@ struct FusesRelu {
   bool fuse_relu = false;
 };
 
-/// A fast CPU version of the layer `Plain`, which still does the set-up, the GPU's work, and every
-/// case that the stand-in does not cover. Which of the two runs depends on options and shapes
+/// A fast CPU version of the layer `Plain`, which still does the set-up, and every case
+/// that the stand-in does not cover. Which of the two runs depends on options and shapes
 /// alone, never on who has looked at a blob.
 template <typename Plain>
 class StandIn : public Plain {
@@ -42,7 +42,6 @@ class StandIn : public Plain {
     IsFast(bottom, top) ? FastBackward(top, down, bottom) : Plain::Backward_cpu(top, down, bottom);
   }
 
- private:
   bool IsFast(const Floats& bottom, const Floats& top) const {
     return bottom[0]->num_axes() == 4 && bottom[0]->count() && top[0]->count() &&
            Covers(bottom, top);

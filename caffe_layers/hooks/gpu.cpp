@@ -22,14 +22,18 @@ std::string CudaVersion() { return ""; }
 
 #else
 
+#include <cudnn_graph.h>
+
 namespace lsdgf {
 
 // NVIDIA's wheels lie beside the `caffe` package; failing that, the system's search path decides.
-static void* OpenNvidiaLibrary(const std::string& name) {
+static void* OpenNvidiaLibrary(const std::string& name,
+                               const std::string& folder = "cu" +
+                                                           std::to_string(CUDART_VERSION / 1000)) {
   Dl_info self;
   dladdr(reinterpret_cast<void*>(&OpenNvidiaLibrary), &self);
-  const auto wheel = std::filesystem::path(self.dli_fname).parent_path() / "../nvidia" /
-                     ("cu" + std::to_string(CUDART_VERSION / 1000)) / "lib" / name;
+  const auto wheel =
+      std::filesystem::path(self.dli_fname).parent_path() / "../nvidia" / folder / "lib" / name;
   return dlopen(std::filesystem::exists(wheel) ? wheel.c_str() : name.c_str(), RTLD_NOW);
 }
 
@@ -40,6 +44,11 @@ static void* Cublas() {
 
 static void* Curand() {
   static void* const library = OpenNvidiaLibrary("libcurand.so." AS_STRING(CURAND_VER_MAJOR));
+  return library;
+}
+
+static void* Cudnn() {
+  static void* const library = OpenNvidiaLibrary("libcudnn.so." AS_STRING(CUDNN_MAJOR), "cudnn");
   return library;
 }
 
@@ -54,7 +63,9 @@ static std::string FindObstacle() {
   if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
     return std::string("CUDA finds no device (") + cudaGetErrorString(error) + ").";
   }
-  return Cublas() && Curand() ? "" : "cuBLAS or cuRAND is missing. Install lsdgf's `gpu` extra.";
+  return Cublas() && Curand() && Cudnn()
+             ? ""
+             : "cuBLAS, cuRAND or cuDNN is missing. Install lsdgf's `gpu` extra.";
 }
 
 std::vector<std::string> GpuNames() {
@@ -75,7 +86,7 @@ std::string CudaVersion() {
 
 }  // namespace lsdgf
 
-// Every cuBLAS and cuRAND function that Caffe calls, defined as a call into the loaded library.
+// Every function of NVIDIA's that Caffe and we call, defined as a call into the loaded library.
 // The parameter types are read off NVIDIA's own declarations.
 namespace {
 template <size_t N, typename Result, typename... Parameters>
@@ -90,6 +101,7 @@ std::tuple_element_t<N, std::tuple<Parameters...> > ParameterOf(Result (*)(Param
   }
 #define CUBLAS(f, count) FORWARD(lsdgf::Cublas(), cublasStatus_t, f, count)
 #define CURAND(f, count) FORWARD(lsdgf::Curand(), curandStatus_t, f, count)
+#define CUDNN(f, count) FORWARD(lsdgf::Cudnn(), cudnnStatus_t, f, count)
 
 CUBLAS(cublasCreate, 1)
 CUBLAS(cublasDestroy, 1)
@@ -105,6 +117,8 @@ CUBLAS(cublasSdot, 7)
 CUBLAS(cublasDdot, 7)
 CUBLAS(cublasSgemm, 14)
 CUBLAS(cublasDgemm, 14)
+CUBLAS(cublasSgemmStridedBatched, 18)
+CUBLAS(cublasSetMathMode, 2)
 CUBLAS(cublasSgemv, 12)
 CUBLAS(cublasDgemv, 12)
 CUBLAS(cublasSscal, 5)
@@ -118,6 +132,16 @@ CURAND(curandGenerateUniform, 3)
 CURAND(curandGenerateUniformDouble, 3)
 CURAND(curandSetGeneratorOffset, 2)
 CURAND(curandSetPseudoRandomGeneratorSeed, 2)
+CUDNN(cudnnCreate, 1)
+CUDNN(cudnnBackendCreateDescriptor, 2)
+CUDNN(cudnnBackendDestroyDescriptor, 1)
+CUDNN(cudnnBackendSetAttribute, 5)
+CUDNN(cudnnBackendGetAttribute, 6)
+CUDNN(cudnnBackendFinalize, 1)
+CUDNN(cudnnBackendExecute, 3)
+FORWARD(lsdgf::Cudnn(), size_t, cudnnGetVersion, 0)
+FORWARD(lsdgf::Cudnn(), const char*, cudnnGetErrorString, 1)
+FORWARD(lsdgf::Cudnn(), void, cudnnGetLastErrorString, 2)
 
 #endif
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engines/stand_in.hpp"
+#include "hooks/device_shadow.hpp"
 #include "hooks/solving.hpp"
 
 namespace lsdgf {
@@ -21,7 +22,10 @@ struct Freed : caffe::SyncedMemory::Shadow {
 
 // Only the engine's own layout is freed: anyone may hold a pointer into host memory.
 void Free(caffe::SyncedMemory& memory) {
-  if (dynamic_cast<Tensor*>(memory.shadow().get())) memory.set_shadow(boost::make_shared<Freed>());
+  const DeviceShadow* on_device = OnDevice(memory.shadow());
+  if (on_device ? !on_device->asked_for : dynamic_cast<Tensor*>(memory.shadow().get()) != nullptr) {
+    memory.set_shadow(boost::make_shared<Freed>());
+  }
 }
 
 void Revive(caffe::SyncedMemory& memory) {

@@ -26,4 +26,21 @@ struct DropoutMask {
   }
 };
 
+/// A layer's rule for turning each sample's two keys into its mask.
+template <typename Dtype>
+struct DropoutRule {
+  const Dtype* keys;
+  uint32_t salt, threshold;
+  Dtype scale;
+
+  static LSDGF_HOST_DEVICE uint32_t Whole(Dtype key) {
+    return key >= 0 && key < Dtype(1u << 31) ? uint32_t(key) : 0;
+  }
+
+  LSDGF_HOST_DEVICE DropoutMask MaskOf(int n) const {
+    const uint32_t first = Scramble(Whole(keys[2 * n]) ^ salt);
+    return {{first, Scramble(Whole(keys[2 * n + 1]) + first)}, threshold};
+  }
+};
+
 }  // namespace lsdgf

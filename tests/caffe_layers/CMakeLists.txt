@@ -7,7 +7,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(layer_tests ${sources})
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-target_link_libraries(layer_tests PRIVATE caffe GTest::gtest OpenMP::OpenMP_CXX)
+target_link_libraries(layer_tests PRIVATE caffe kernels GTest::gtest OpenMP::OpenMP_CXX)
 target_compile_options(layer_tests PRIVATE -O1)
 set_target_properties(layer_tests PROPERTIES UNITY_BUILD ON)
 

@@ -47,7 +47,6 @@ LAYER_TEST(KeyedDropout, RefusesWrongKeysByName) {
 }
 
 LAYER_TEST(StockLayers, RefuseLabelsOutsideTheClasses) {
-  if (caffe::Caffe::mode() == caffe::Caffe::GPU) GTEST_SKIP() << "only the CPU layers check labels";
   for (const std::string type :
        {"SoftmaxWithLoss", "Accuracy", "HingeLoss", "MultinomialLogisticLoss"}) {
     for (Dtype label : {3.0f, -1.0f, 1e30f, NAN}) {

@@ -47,8 +47,11 @@ LabelsFromOption = Annotated[
 ]
 GpuOption = Annotated[bool, Option("--gpu", help="Run on the GPU.")]
 PrecisionOption = Annotated[
-    Literal["fp32", "bf16"] | None,
-    Option("--precision", help="The arithmetic. bf16 is faster, where the CPU has it."),
+    Literal["fp32", "tf32", "bf16"] | None,
+    Option(
+        "--precision",
+        help="The arithmetic. bf16 is faster where the device has it, and tf32 on a GPU.",
+    ),
 ]
 MODEL_HELP = "fast, default or best, which ship with lsdgf; a model folder; or a finished run."
 FlipOption = Annotated[

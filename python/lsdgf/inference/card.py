@@ -30,7 +30,7 @@ class ModelCard(Card):
     cues: CueSettings
     focal: float = Field(gt=0)
     """The focal length, in pixels, to which frames are scaled before they enter the net."""
-    precision: Literal["fp32", "bf16"] = "fp32"
+    precision: Literal["fp32", "tf32", "bf16"] = "fp32"
     front_end: FrontEnd | None = None
     """The pretrained layers that the folder leaves out, if any."""
     net_stride: Literal[32] | None = Field(default=None, exclude_if=lambda given: given is None)

@@ -202,7 +202,7 @@ def load(
 ) -> Model:
     """Open a shipped model ("fast", "default" or "best"), a model folder, or a finished run.
 
-    `precision` is "fp32" or "bf16", and by default the model's own. With `flip` and several
+    `precision` is "fp32", "tf32" or "bf16", by default the model's own. With `flip` and several
     `scales`, the probabilities are averaged over those views of each frame. A pretrained front end
     is downloaded once, with progress on stderr, unless `pretrained` names a folder that holds it.
     """

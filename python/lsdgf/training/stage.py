@@ -66,7 +66,7 @@ class _Solver:
     def __init__(self, snapshots: Snapshots, store: Store, recipe: Recipe, saved: int) -> None:
         self.snapshots = snapshots
         self.stage = snapshots.stage
-        self.rate_key = recipe.rate_key(self.stage)
+        self.recipe = recipe
         self.iteration = self.saved = saved
         definition = solver_definition(recipe, self.stage)
         definition.snapshot = definition.display = 0
@@ -118,15 +118,24 @@ class _Solver:
         except RuntimeError as error:
             cause = " ".join(str(error).split()).rstrip(".")
             kept = self.snapshots.state(self.saved).name if self.saved else "none in this stage"
-            advice = (
-                f"Lower {self.rate_key}, and choose another --out."
-                if "diverged" in cause
-                else "Mend that, and repeat the command to resume."
-            )
             raise RunError(
                 f"{self.snapshots.folder}: the {self.stage} stage stopped at iteration "
-                f"{self.iteration}: {cause}.\nLast good snapshot: {kept}. {advice}"
+                f"{self.iteration}: {cause}.\nLast good snapshot: {kept}. {self._advice(cause)}"
             ) from None
+
+    def _advice(self, cause: str) -> str:
+        recipe = self.recipe
+        if "diverged" in cause:
+            return f"Lower {recipe.rate_key(self.stage)}, and choose another --out."
+        if "out of memory" in cause:
+            setting = (
+                f"raise iter_size from {recipe.passes} towards {recipe.batch}, which keeps the "
+                "batch but takes less of it at once,"
+                if recipe.passes < recipe.batch
+                else f"lower crop_size from {recipe.crop_size}"
+            )
+            return f"Free the GPU and repeat the command, or {setting} and choose another --out."
+        return "Mend that, and repeat the command to resume."
 
 
 def _check_loss(loss: float) -> None:

@@ -55,7 +55,7 @@ class Recipe(Augmentation):
     weight_decay: Share = 5e-4
     snapshot_every: Steps = 500
     seed: int = Field(0, ge=0, lt=2**32)
-    precision: Literal["fp32", "bf16"] = "fp32"
+    precision: Literal["fp32", "tf32", "bf16"] = "fp32"
 
     @property
     def stages(self) -> tuple[Stage, ...]:

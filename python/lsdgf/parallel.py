@@ -8,10 +8,10 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 
-def workers_within_memory(bytes_each: int) -> int:
-    """One a core, unless that many huge frames at once would take over half of the memory."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(1, min(os.process_cpu_count() or 1, memory // 2 // max(bytes_each, 1)))
+def workers_within_memory(bytes_each: int, limit: int | None = None) -> int:
+    """One a core, unless that many frames at once would take over half the memory, or `limit`."""
+    half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    return max(1, min(os.process_cpu_count() or 1, min(half, limit or half) // max(bytes_each, 1)))
 
 
 def in_threads[T, R](

@@ -1,11 +1,18 @@
 """A user's labelled data set: `rgb/`, `depth/`, `label/`, split lists and optional extras."""
 
 import re
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from lsdgf.errors import InputError
+from lsdgf.frames.classes import Classes, load_classes
+from lsdgf.frames.frame import Frame
+from lsdgf.frames.images import file_checksum, pixel_count
+from lsdgf.frames.intrinsics import parse_camera
+from lsdgf.frames.labels import check_numbering, read_label
 from lsdgf.frames.listing import (
     Folder,
     NameFinder,
@@ -16,12 +23,10 @@ from lsdgf.frames.listing import (
     read_list,
     some_names,
 )
+from lsdgf.frames.reading import DepthOptions, read_frame
 from lsdgf.frames.sequence import FrameSequence
+from lsdgf.frames.source import SPLITS, Conventions, Original, Split, places_around
 from lsdgf.frames.text import shorten
-
-type Split = Literal["train", "test"]
-
-SPLITS: tuple[Split, ...] = ("train", "test")
 
 _CAMERA_FILE = re.compile(r"(camera|camera_info|intrinsics?)\.(txt|csv|json|ya?ml)", re.IGNORECASE)
 
@@ -37,6 +42,7 @@ class DataSet:
     scenes: dict[str, str]
     sequences: dict[str, Path]
     """The folders in `sequences/`, each named after the labelled frame that it was filmed with."""
+    memory: int | None = None
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -72,6 +78,53 @@ class DataSet:
     def unlisted(self) -> list[str]:
         return [name for name in self.rgb if name not in self.splits]
 
+    @property
+    def pixels(self) -> int:
+        return pixel_count(self.rgb[next(iter(self.splits))])
+
+    def conventions(
+        self, classes: Classes | None, options: DepthOptions, labels_from: int | None
+    ) -> Conventions:
+        """Classes and camera default to the folder's files, and failing that to NYU-Depth v2's."""
+        folder = self.rgb.path.parent
+        if classes is None:
+            own = folder / "classes.txt"
+            classes = load_classes(own if own.exists() else "nyu40")
+        options = copy(options)
+        if options.calibration is None and (camera := find_camera(folder)):
+            options.calibration = parse_camera(camera)
+        check_numbering(map(self.label.__getitem__, self.splits), classes, labels_from)
+        return Conventions(classes, options, 1 if labels_from is None else labels_from)
+
+    def frame(self, name: str, conventions: Conventions) -> Original:
+        rgb, depth, label = files = self.files(name)
+
+        def read() -> Frame:
+            ids = read_label(label, conventions.classes, conventions.first_label)
+            return read_frame(rgb, depth, conventions.options, ids, label)
+
+        return Original(rgb, b"".join(map(file_checksum, files)), conventions.options, read)
+
+    def views(self, name: str, step: int, reach: int, options: DepthOptions) -> dict[int, Original]:
+        return {
+            place: Original(
+                rgb,
+                file_checksum(rgb) + file_checksum(depth),
+                options,
+                partial(read_frame, rgb, depth, options),
+            )
+            for place, (rgb, depth) in files_around(self.sequences[name], name, step, reach).items()
+        }
+
+    def remarks(self) -> list[str]:
+        left_out = {
+            "In neither train.txt nor test.txt": self.unlisted,
+            "Sequences named after no frame": [n for n in self.sequences if n not in self.rgb],
+        }
+        return [
+            f"{why}, so left out: {some_names(names)}." for why, names in left_out.items() if names
+        ]
+
 
 def find_camera(folder: Path) -> Path | None:
     """The camera file that a data set keeps beside its lists, if any."""
@@ -104,11 +157,8 @@ def files_around(folder: Path, frame: str, step: int, reach: int) -> dict[int, t
         raise InputError(
             f"{fault}. Put the base name that the labelled frame has there into target.txt."
         )
-    middle = names.index(target)
-    places = range(
-        max(-reach, -(middle // step)), min(reach, (len(names) - 1 - middle) // step) + 1
-    )
-    return {place: sequence.files(names[middle + place * step]) for place in places if place}
+    places = places_around(names.index(target), len(names), step, reach)
+    return {place: sequence.files(names[index]) for place, index in places.items()}
 
 
 def _list_sequences(folder: Path) -> dict[str, Path]:

@@ -2,21 +2,18 @@
 
 import shutil
 from contextlib import closing, suppress
-from copy import copy
 from pathlib import Path
 
 from lsdgf.atomic import remove_partial, write_text
 from lsdgf.cues.settings import CueSettings
 from lsdgf.errors import InputError
-from lsdgf.frames.classes import Classes, load_classes
+from lsdgf.frames.classes import Classes
 from lsdgf.frames.crops import Crop
-from lsdgf.frames.dataset import DataSet, find_camera
-from lsdgf.frames.images import pixel_count
-from lsdgf.frames.intrinsics import parse_camera
-from lsdgf.frames.labels import check_numbering
+from lsdgf.frames.dataset import DataSet
 from lsdgf.frames.listing import some_names
 from lsdgf.frames.options import DepthOptions
 from lsdgf.frames.refusals import Refusals
+from lsdgf.frames.source import Source
 from lsdgf.frames.summary import ReadingSummary
 from lsdgf.parallel import in_threads, workers_within_memory
 from lsdgf.progress import SILENT, Progress
@@ -31,7 +28,7 @@ _WELL_MATCHED = 0.25  # Neighbours in a video match on about 0.85 of their pixel
 
 
 def prepare(
-    source: Path,
+    source: Path | Source,
     out: Path,
     classes: Classes | None = None,
     crop: Crop | None = None,
@@ -44,20 +41,14 @@ def prepare(
 ) -> Store:
     """Bring `out` up to date with `source`. Bad frames are refused once the others are done.
 
-    Classes and camera default to the files in `source`, and failing that to NYU-Depth v2's.
+    A path is a user's folder. Classes and camera default to the source's own.
     """
-    data = DataSet.open(source)
-    _check_out(out)
-    if classes is None:
-        own = source / "classes.txt"
-        classes = load_classes(own if own.exists() else "nyu40")
-    options = copy(options) or DepthOptions()
-    if options.calibration is None and (camera := find_camera(source)):
-        options.calibration = parse_camera(camera)
-    check_numbering(map(data.label.__getitem__, data.splits), classes, labels_from)
-    first = 1 if labels_from is None else labels_from
+    data = DataSet.open(source) if isinstance(source, Path) else source
+    check_out(out)
+    conventions = data.conventions(classes, options or DepthOptions(), labels_from)
+    classes = conventions.classes
     cues, sequences = cues or CueSettings(), sequences or SequenceOptions()
-    preparer = FramePreparer(data, out, classes, crop, options, first, cues, sequences)
+    preparer = FramePreparer(data, out, conventions, crop, cues, sequences)
 
     created = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
@@ -76,14 +67,12 @@ def prepare(
             manifest.write(out)
         _remove_other_frames(out, entries)
         (out / INCOMPLETE).unlink(missing_ok=True)
-    if unlisted := data.unlisted:
-        progress.say(f"In neither train.txt nor test.txt, so left out: {some_names(unlisted)}.")
-    if strays := data.sequences.keys() - data.rgb.keys():
-        progress.say(f"Sequences named after no frame, so left out: {some_names(strays)}.")
+    for remark in data.remarks():
+        progress.say(remark)
     return Store(out, manifest)
 
 
-def _check_out(out: Path) -> None:
+def check_out(out: Path) -> None:
     """Files in `out` get replaced and deleted, so it must be empty or a store already."""
     if (out / Manifest.FILE).exists():
         Manifest.read(out)
@@ -99,9 +88,9 @@ def _check_out(out: Path) -> None:
 
 def _update_frames(preparer: FramePreparer, progress: Progress) -> dict[str, Entry]:
     names = preparer.data.splits
-    pixels = pixel_count(preparer.data.rgb[next(iter(names))])
+    pixels = preparer.data.pixels
     views = 1 + 2 * preparer.sequences.reach * bool(preparer.data.sequences)
-    workers = workers_within_memory(pixels * views * _PEAK_BYTES_A_PIXEL)
+    workers = workers_within_memory(pixels * views * _PEAK_BYTES_A_PIXEL, preparer.data.memory)
     entries: dict[str, Entry] = {}
     sequences: dict[str, PreparedSequence] = {}
     readings, refusals, computed = ReadingSummary(), Refusals(len(names)), 0

@@ -10,13 +10,9 @@ from pydantic import ValidationError
 from lsdgf.cues.sample import make_sample
 from lsdgf.cues.settings import CueSettings
 from lsdgf.errors import InputError
-from lsdgf.frames.classes import Classes
 from lsdgf.frames.crops import Crop
-from lsdgf.frames.dataset import DataSet
 from lsdgf.frames.frame import Reading
-from lsdgf.frames.images import file_checksum
-from lsdgf.frames.labels import read_label
-from lsdgf.frames.reading import DepthOptions, read_frame
+from lsdgf.frames.source import Conventions, Original, Source
 from lsdgf.stored import Strict
 from lsdgf.training import store
 from lsdgf.training.prepare_sequence import PreparedSequence, SequenceOptions, SequencePreparer
@@ -44,20 +40,19 @@ class Prepared:
 
 @dataclass(frozen=True)
 class FramePreparer:
-    data: DataSet
+    data: Source
     out: Path
-    classes: Classes
+    conventions: Conventions
     crop: Crop | None
-    options: DepthOptions
-    first_label: int
     cues: CueSettings
     sequences: SequenceOptions
 
     def __call__(self, name: str) -> Prepared | InputError:
         """A refusal is returned, not raised, so that the other frames go on."""
         try:
-            source = self._source_checksum(name)
-            frame = self._reuse(name, source) or self._compute(name, source)
+            original = self.data.frame(name, self.conventions)
+            source = self._source_checksum(original)
+            frame = self._reuse(name, original, source) or self._compute(name, original, source)
             return self._with_sequence(frame, name, source)
         except InputError as error:
             return InputError(str(error))  # without the traceback, which holds the frame's arrays
@@ -65,43 +60,39 @@ class FramePreparer:
     def _with_sequence(self, frame: Prepared, name: str, source: str) -> Prepared:
         if name not in self.data.sequences:
             return frame
-        preparer = SequencePreparer(self.out, self.crop, self.options, self.cues, self.sequences)
-        sequence, computed = preparer(name, self.data.sequences[name], source)
+        options = self.conventions.options
+        preparer = SequencePreparer(self.out, self.crop, options, self.cues, self.sequences)
+        sequence, computed = preparer(name, self.data, source)
         entry = frame.entry.model_copy(update={"sequence": sequence and sequence.entry})
         return replace(frame, entry=entry, computed=frame.computed or computed, sequence=sequence)
 
-    def _source_checksum(self, name: str) -> str:
+    def _source_checksum(self, original: Original) -> str:
         """Of contents, because paths and times change with a copy, and may not with an edit."""
-        calibration = self.options.calibration
+        calibration = original.options.calibration
         settings = (
             _READING_VERSION,
             calibration and (calibration.camera, calibration.size),
-            self.options.scale,
-            self.options.gravity,
+            original.options.scale,
+            original.options.gravity,
             self.crop,
-            self.first_label,
-            self.classes.colours,
+            self.conventions.first_label,
+            self.conventions.classes.colours,
             self.cues.model_dump_json(),
         )
-        whole = hashlib.sha256(repr(settings).encode())
-        for path in self.data.files(name):
-            whole.update(file_checksum(path))
-        return whole.hexdigest()[:32]
+        return hashlib.sha256(repr(settings).encode() + original.checksum).hexdigest()[:32]
 
-    def _reuse(self, name: str, source: str) -> Prepared | None:
+    def _reuse(self, name: str, original: Original, source: str) -> Prepared | None:
         with suppress(InputError, ValidationError):  # absent or damaged, so to be made again
             sample, text = store.read_sample(store.frame_path(self.out, name))
             note = _Note.model_validate_json(text)
             if note.source == source and note.digest == store.digest(sample):
-                return self._prepared(name, note, sample.focal, computed=False)
+                return self._prepared(name, original, note, sample.focal, computed=False)
         return None
 
-    def _compute(self, name: str, source: str) -> Prepared:
-        rgb_path, depth_path, label_path = self.data.files(name)
-        label = read_label(label_path, self.classes, self.first_label)
-        frame = read_frame(rgb_path, depth_path, self.options, label, label_path)
+    def _compute(self, name: str, original: Original, source: str) -> Prepared:
+        frame = original.read()
         if self.crop:
-            self.crop.check(frame.depth.shape, rgb_path)
+            self.crop.check(frame.depth.shape, original.name)
         sample = make_sample(frame, self.cues, self.crop)
         assert frame.reading
         note = _Note(
@@ -109,14 +100,16 @@ class FramePreparer:
             digest=store.digest(sample),
             unit=frame.reading.unit,
             median=frame.reading.median,
-            stored_size=label.shape,
+            stored_size=frame.orientation.stored(frame.depth).shape,
         )
         (self.out / store.INCOMPLETE).touch()
         store.write_sample(store.frame_path(self.out, name), sample, note.model_dump_json())
-        return self._prepared(name, note, sample.focal, computed=True)
+        return self._prepared(name, original, note, sample.focal, computed=True)
 
-    def _prepared(self, name: str, note: _Note, focal: float, *, computed: bool) -> Prepared:
+    def _prepared(
+        self, name: str, original: Original, note: _Note, focal: float, *, computed: bool
+    ) -> Prepared:
         split, scene = self.data.splits[name], self.data.scenes[name]
         entry = store.Entry(split=split, scene=scene, focal=focal, digest=note.digest)
-        camera = self.options.calibration_for(note.stored_size, name)
+        camera = original.options.calibration_for(note.stored_size, name)
         return Prepared(entry, Reading(note.unit, note.median, str(camera)), computed)

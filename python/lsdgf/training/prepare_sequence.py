@@ -1,10 +1,12 @@
 """Bringing the sequence beside one labelled frame up to date."""
 
 import hashlib
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +18,18 @@ from lsdgf.cues.sample import Sample, make_sample
 from lsdgf.cues.settings import CueSettings
 from lsdgf.errors import InputError
 from lsdgf.frames.crops import Crop
-from lsdgf.frames.dataset import files_around
 from lsdgf.frames.depth import parse_scale
 from lsdgf.frames.frame import Reading
-from lsdgf.frames.images import file_checksum
-from lsdgf.frames.reading import DepthOptions, read_frame
+from lsdgf.frames.options import DepthOptions
 from lsdgf.frames.sizes import size_text
+from lsdgf.frames.source import Original, Source
+from lsdgf.parallel import in_threads
 from lsdgf.stored import Strict
 from lsdgf.training import store
 from lsdgf.training import store_sequence as stored
 
 _MATCHING_VERSION = 1  # Raise it when the same frames would give other matches.
+_VIEWS_AT_ONCE = 4  # Memory may allow only one sequence at a time, which would leave cores idle.
 
 
 @contextmanager
@@ -77,23 +80,24 @@ class SequencePreparer:
     sequences: SequenceOptions
 
     def __call__(
-        self, name: str, folder: Path, target_source: str
+        self, name: str, data: Source, target_source: str
     ) -> tuple[PreparedSequence | None, bool]:
         """The sequence, unless it has no other frame, and whether it had to be computed.
 
         The labelled frame is prepared already, from files and settings that `target_source` sums.
         """
-        files = files_around(folder, name, self.sequences.step, self.sequences.reach)
-        if not files:
+        options = self.sequences.for_depth(self.options)
+        originals = data.views(name, self.sequences.step, self.sequences.reach, options)
+        if not originals:
             return None, False
-        scale = self.sequences.for_depth(self.options).scale
-        whole = hashlib.sha256(repr((_MATCHING_VERSION, target_source, scale, [*files])).encode())
-        for rgb, depth in files.values():
-            whole.update(file_checksum(rgb) + file_checksum(depth))
+        settings = _MATCHING_VERSION, target_source, options.scale, [*originals]
+        whole = hashlib.sha256(repr(settings).encode())
+        for original in originals.values():
+            whole.update(original.checksum)
         source = whole.hexdigest()[:32]
         if found := self._reuse(stored.sequence_path(self.out, name), source):
             return found, False
-        return self._compute(name, files, source), True
+        return self._compute(name, originals, source), True
 
     def _reuse(self, path: Path, source: str) -> PreparedSequence | None:
         with suppress(InputError, ValidationError):  # absent or damaged, so to be made again
@@ -104,14 +108,14 @@ class SequencePreparer:
                 return note
         return None
 
-    def _compute(
-        self, name: str, files: dict[int, tuple[Path, Path]], source: str
-    ) -> PreparedSequence:
+    def _compute(self, name: str, originals: dict[int, Original], source: str) -> PreparedSequence:
         # The labelled frame stands in for the sequence's copy of it: its regions are the ids.
         target, _ = store.read_sample(store.frame_path(self.out, name))
         samples, readings = {0: target}, {}
-        for offset, (rgb, depth) in files.items():
-            samples[offset], readings[offset] = self._read(rgb, depth, target)
+        workers = min(_VIEWS_AT_ONCE, os.process_cpu_count() or 1)
+        with closing(in_threads(partial(self._read, target), originals.values(), workers)) as read:
+            for offset, (sample, reading) in zip(originals, read, strict=True):
+                samples[offset], readings[offset] = sample, reading
         offsets = sorted(samples)
         pictures, middle = [samples[offset].rgb for offset in offsets], offsets.index(0)
         regions = match_regions(pictures, [samples[offset].regions for offset in offsets], middle)
@@ -131,13 +135,13 @@ class SequencePreparer:
         stored.write_views(stored.sequence_path(self.out, name), views, note.model_dump_json())
         return note
 
-    def _read(self, rgb: Path, depth: Path, target: Sample) -> tuple[Sample, Reading]:
+    def _read(self, target: Sample, original: Original) -> tuple[Sample, Reading]:
         with _naming_our_option():
-            frame = read_frame(rgb, depth, self.sequences.for_depth(self.options))
+            frame = original.read()
         size = self.crop.frame if self.crop else target.regions.shape
         if frame.depth.shape != size:
             raise InputError(
-                f"{rgb}: it is {size_text(frame.depth.shape)}, and its labelled frame is "
+                f"{original.name}: it is {size_text(frame.depth.shape)}, and its labelled frame is "
                 f"{size_text(size)}. Give a sequence of the labelled frame's size."
             )
         assert frame.reading

@@ -13,8 +13,8 @@ from lsdgf.cues.sample import Sample
 from lsdgf.cues.settings import CueSettings
 from lsdgf.errors import InputError
 from lsdgf.frames.classes import Classes
-from lsdgf.frames.dataset import SPLITS, Split
 from lsdgf.frames.listing import some_names
+from lsdgf.frames.source import SPLITS, Split
 from lsdgf.stored import Card, Strict
 from lsdgf.training import hdf5
 from lsdgf.training.store_sequence import SequenceEntry, View, read_view, sequence_path

@@ -3,7 +3,7 @@
 import fcntl
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import ClassVar, Self
@@ -66,16 +66,23 @@ class Card(Strict):
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold `folder` for this process alone. The lock ends with the process, however it dies."""
+def locked(folder: Path, waiting: Callable[[], None] | None = None) -> Iterator[None]:
+    """Hold `folder` for this process alone. The lock ends with the process, however it dies.
+
+    If another has it, that is refused; or `waiting` is called, and the other is awaited.
+    """
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(
-                f"{folder}: another process is writing here. Wait for it, or choose another --out."
-            ) from None
+            if not waiting:
+                raise InputError(
+                    f"{folder}: another process is writing here. Wait for it, or choose another "
+                    "--out."
+                ) from None
+            waiting()
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
         os.close(descriptor)

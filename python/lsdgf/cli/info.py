@@ -1,8 +1,5 @@
 """`lsdgf info`."""
 
-import os
-from pathlib import Path
-
 
 def info() -> None:
     """Show what was built, what this machine can run, and where the caches are."""
@@ -11,6 +8,7 @@ def info() -> None:
 
     from huggingface_hub.constants import HF_HUB_CACHE
 
+    from lsdgf.downloads import cache_folder
     from lsdgf.nets import hub
     from lsdgf.runtime import load_caffe
 
@@ -18,7 +16,6 @@ def info() -> None:
     build = caffe._caffe.build_info()
     ours = ("GatedFusion", "Interp", "LSAvePooling", "LSUnpooling")
     layers = list(caffe.layer_type_list())
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     rows = {
         "lsdgf": f"{version('lsdgf')} on Python {platform.python_version()}",
         "Caffe": f"{caffe.__version__} (BVLC), built by GCC {build['compiler']}",
@@ -30,7 +27,8 @@ def info() -> None:
         "GPU": ", ".join(caffe._caffe.gpu_names()) or f"none: {caffe._caffe.gpu_obstacle()}",
         "Weights cache": HF_HUB_CACHE,
         "Pretrained": ", ".join(n for n in hub.SOURCES if hub.location(n).is_file()) or "none yet",
-        "Source cache": cache / "lsdgf" / "sources",
+        "Source cache": cache_folder() / "sources",
+        "Data cache": cache_folder() / "data",
     }
     for name, value in rows.items():
         print(f"{name + ':':15}{value}")

@@ -1,6 +1,5 @@
 """Pretrained weights: downloaded once into Hugging Face's cache, and checked at every use."""
 
-import hashlib
 import io
 import os
 from dataclasses import dataclass
@@ -9,12 +8,12 @@ from typing import Any
 
 from huggingface_hub import constants
 
+from lsdgf.downloads import MB, Download, counting_bytes
 from lsdgf.errors import InputError
 from lsdgf.progress import SILENT, Progress
 
 FOLDER_VARIABLE = "LSDGF_PRETRAINED"
 FILE = "model.safetensors"
-_MB = 10**6
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,7 @@ class Source:
         return Path(constants.HF_HUB_CACHE, folder, "snapshots", self.revision, FILE)
 
     def is_in(self, path: Path) -> bool:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+        return Download(self.url, self.size, self.sha256).is_in(path)
 
 
 SOURCES = {
@@ -117,10 +115,8 @@ def _download(name: str, progress: Progress) -> None:
     from tqdm import tqdm
 
     source = SOURCES[name]
-    megabytes = source.size // _MB
-    progress.say(f"Downloading {source.repository} ({megabytes} MB), once.")
-    with progress.task(f"{name}, MB", megabytes) as advance:
-        shown = 0
+    progress.say(f"Downloading {source.repository} ({source.size // MB} MB), once.")
+    with counting_bytes(progress, name, source.size) as reached:
 
         class Relay(tqdm):  # type: ignore[misc]
             """Passes the count on. The library may keep two, of bytes received and written."""
@@ -129,11 +125,8 @@ def _download(name: str, progress: Progress) -> None:
                 super().__init__(**options | {"file": io.StringIO(), "disable": False})
 
             def update(self, n: float | None = 1) -> None:
-                nonlocal shown
                 super().update(n)
-                while shown < min(self.n // _MB, megabytes):
-                    shown += 1
-                    advance()
+                reached(self.n)
 
         try:
             # Without a network this fails at once, where the download would retry for long.

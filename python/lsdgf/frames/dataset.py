@@ -50,7 +50,9 @@ class DataSet:
         if not folder.is_dir() or not any(path.exists() for path in lists.values()):
             raise InputError(
                 f"{folder}: {'no train.txt or test.txt' if folder.is_dir() else 'not a folder'}. "
-                "Give a folder with rgb/, depth/, label/, and lists of one base name a line."
+                "Give a folder with rgb/, depth/, label/, and lists of one base name a line.\n"
+                "Or give the official files, or nyuv2 or sunrgbd to download them where nothing "
+                "else has that name."
             )
         rgb, depth, label = (list_folder(folder / name) for name in ("rgb", "depth", "label"))
         pair_folders(rgb, depth)

@@ -2,10 +2,12 @@
 
 import ctypes
 import hashlib
+import io
 import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +35,26 @@ with suppress(AttributeError):  # a Pillow built without libtiff
 TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.II, 1, (3,), 1, (64,), ()), ("F", "F;64F"))
 
 
+@dataclass(frozen=True)
+class InMemory:
+    """A file that has been read already, such as a member of an archive."""
+
+    name: str
+    data: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+    def read_bytes(self) -> bytes:
+        return self.data
+
+
 @contextmanager
-def _decoding(path: Path) -> Iterator[None]:
+def _decoding(path: Path | InMemory) -> Iterator[None]:
     """Refuse `path` by name, whichever of their many exceptions the decoders raise."""
     try:
-        _check_file(path)
+        if isinstance(path, Path):
+            _check_file(path)
         yield
     except InputError:
         raise
@@ -74,13 +91,14 @@ def file_checksum(path: Path) -> bytes:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Image.Image, Orientation]]:
+def _opened(path: Path | InMemory) -> Iterator[tuple[Image.Image, Orientation]]:
     """The image, not yet decoded, once its header is within the limits and its checksums hold."""
+    file = path if isinstance(path, Path) else io.BytesIO(path.data)  # Pillow rewinds it.
     with _decoding(path):
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(file, formats=_FORMATS) as image:
             check_pixels(image.height, image.width, path)
             image.verify()
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(file, formats=_FORMATS) as image:
             yield image, Orientation.from_exif(image.getexif().get(ExifTags.Base.Orientation))
 
 
@@ -103,14 +121,14 @@ def stored_size(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def read_colour(path: Path) -> tuple[NDArray[Any], Orientation]:
+def read_colour(path: Path | InMemory) -> tuple[NDArray[Any], Orientation]:
     with _opened(path) as (image, orientation):
         return _as_stored(image_pixels(image), image, orientation), orientation
 
 
-def read_values(path: Path, what: str) -> NDArray[Any]:
+def read_values(path: Path | InMemory, what: str) -> NDArray[Any]:
     """The exact numbers in a depth or label file: a palette's indices, and all 16 bits."""
-    if path.suffix.lower() == ".npy":
+    if isinstance(path, Path) and path.suffix.lower() == ".npy":
         return _read_npy(path)
     with _opened(path) as (image, orientation):
         if image.format in ("JPEG", "MPO"):
@@ -127,7 +145,7 @@ def read_values(path: Path, what: str) -> NDArray[Any]:
         return _as_stored(pixels, image, orientation)
 
 
-def _read_with_opencv(path: Path, image: Image.Image) -> NDArray[Any]:
+def _read_with_opencv(path: Path | InMemory, image: Image.Image) -> NDArray[Any]:
     if image.format != "JPEG2000":
         image.load()  # Pillow finds damage in silence; OpenCV's libpng would print.
     data = _bare_png(path.read_bytes()) if image.format == "PNG" else path.read_bytes()

@@ -102,21 +102,29 @@ class OneSize:
             )
 
 
+def nearest_in_time(
+    wanted: dict[str, float], offered: dict[str, float], max_gap: float
+) -> dict[str, str]:
+    """For each wanted name, in the order of time, the nearest offered one within `max_gap`."""
+    stems = sorted(offered, key=offered.__getitem__)
+    partners = {}
+    for name in sorted(wanted, key=wanted.__getitem__) if stems else ():
+        time = wanted[name]
+        after = bisect(stems, time, key=offered.__getitem__)
+        gap, stem = min(
+            (abs(offered[stem] - time), stem) for stem in stems[max(after - 1, 0) : after + 1]
+        )
+        if gap <= max_gap + 1e-6:
+            partners[name] = stem
+    return partners
+
+
 def _nearest(
     colours: dict[str, float], depths: dict[str, float], max_gap: float, source: Path
 ) -> dict[str, str]:
     """The depth that is nearest in time to each colour frame."""
-    stems = sorted(depths, key=depths.__getitem__)
-    partners, lonely = {}, []
-    for name in sorted(colours, key=colours.__getitem__):
-        time = colours[name]
-        after = bisect(stems, time, key=depths.__getitem__)
-        gap, partners[name] = min(
-            (abs(depths[stem] - time), stem) for stem in stems[max(after - 1, 0) : after + 1]
-        )
-        if not gap <= max_gap + 1e-6:
-            lonely.append(name)
-    if lonely:
+    partners = nearest_in_time(colours, depths, max_gap)
+    if lonely := colours.keys() - partners.keys():
         raise InputError(
             f"{source}: no depth within {max_gap:g} s of {some_names(lonely)}. Add what is "
             "missing, take those colour frames out, or allow more with --max-gap."

@@ -23,5 +23,5 @@ class ReadingSummary:
 
     def __str__(self) -> str:
         first, *others = self._cameras
-        camera = f"{first}, and {len(others)} more for other sizes" if others else first
+        camera = f"{first}, and {len(others)} more for other frames" if others else first
         return str(Reading(" and ".join(self._units), statistics.median(self._medians), camera))

@@ -129,7 +129,7 @@ def test_a_resumed_run_mends_its_cache_and_ends_like_an_unbroken_one(
 
 def test_runs_can_share_their_features(train, run, unbroken, monkeypatch):
     monkeypatch.setenv(features.FOLDER_VARIABLE, str(unbroken / "features"))
-    monkeypatch.delattr(features, "_Extractor")
+    monkeypatch.delattr(features, "frozen_net")
     train("seed=1", "validation_rooms=1").succeeded()
     assert not (run / "features").exists()
     assert json.loads((run / "validation.json").read_text())["frames"] == 2

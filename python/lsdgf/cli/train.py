@@ -11,7 +11,7 @@ def train(
     data: Annotated[Path, Argument(metavar="DATA", help="The --out of `lsdgf prepare`.")],
     recipe: Annotated[
         str,
-        Option(metavar="NAME|FILE", help="dinov2, paper, tiny, std2p or a TOML file."),
+        Option(metavar="NAME|FILE", help="dinov2, paper, cpu, tiny, std2p or a TOML file."),
     ],
     out: Annotated[Path, Option(metavar="RUN", help="The run's folder. RUN/model is the result.")],
     changes: Annotated[

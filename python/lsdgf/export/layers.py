@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from onnx import TensorProto
+
 from lsdgf.export import decoder, transformer
 from lsdgf.export.graph import Graph, Value
 from lsdgf.export.transformer import Parameters
@@ -44,6 +46,9 @@ def translate(graph: Graph, layer: Any, bottoms: list[Value], weights: Parameter
             top = graph("Softmax", x, axis=1)
         case "Log":
             top = _log(graph, layer.log_param, x)
+        case "Power":
+            options, x = layer.power_param, graph("Cast", x, to=TensorProto.FLOAT)  # ids are whole
+            top = graph("Add", graph("Mul", x, options.scale), options.shift)
         case "PositionEmbedding":
             top = transformer.position_embedding(graph, x, weights)
         case "SelfAttention":

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import caffe
@@ -10,7 +11,7 @@ import numpy as np
 from lsdgf.nets.blobs import IGNORED
 from lsdgf.nets.weights import Shapes, Weights
 from lsdgf.stored import Strict
-from lsdgf.training.recipes.shared import LsdgfRecipe, VggRecipe
+from lsdgf.training.recipes.shared import LsdgfRecipe, VggShape
 
 GATE = "gated_fusion"
 
@@ -78,24 +79,31 @@ class Builder:
     def vgg(
         self,
         stream: str,
-        recipe: VggRecipe,
+        shape: VggShape,
         strides: Sequence[int],
         dilations: Sequence[int],
         frozen_blocks: int = 0,
+        blocks: range = range(1, 6),
     ) -> list[Any]:
-        """VGG's five blocks on a stream's input. Returns their corner-aligned pools."""
-        top, pools = self.spec[stream], []
-        blocks = zip(recipe.widths, recipe.depths, dilations, strides, strict=True)
-        for block, (width, depth, dilation, stride) in enumerate(blocks, 1):
+        """VGG's `blocks`, on a stream's input or the pool before them. Returns their pools."""
+        top = self.spec[f"pool{blocks.start - 1}_{stream}" if blocks.start > 1 else stream]
+        settings = list(zip(shape.widths, shape.depths, dilations, strides, strict=True))
+        pools = []
+        for block in blocks:
+            width, depth, dilation, stride = settings[block - 1]
             rate = int(block > frozen_blocks)
             for index in range(1, depth + 1):
                 name = f"{block}_{index}_{stream}"
                 top = self.convolution(f"conv{name}", top, width, 3, dilation, lr_mult=rate)
                 top = self.add(f"relu{name}", "ReLU", top, in_place=True)
-            pooling = {"pool": caffe.params.Pooling.MAX, "kernel_size": 3, "pad": 1}
-            top = self.add(f"pool{block}_{stream}", "Pooling", top, stride=stride, **pooling)
+            top = self.pool(block, stream, top, stride)
             pools.append(top)
         return pools
+
+    def pool(self, block: int, stream: str, bottom: Any, stride: int) -> Any:
+        """Corner-aligned."""
+        pooling = {"pool": caffe.params.Pooling.MAX, "kernel_size": 3, "pad": 1}
+        return self.add(f"pool{block}_{stream}", "Pooling", bottom, stride=stride, **pooling)
 
     def dropout(self, name: str, bottom: Any, ratio: float) -> Any:
         if not (self.training and ratio):
@@ -132,22 +140,34 @@ class LsdgfBuilder[R: LsdgfRecipe](Builder):
         self.recipe = recipe
         self.classes = classes
 
+    @cached_property
+    def regions(self) -> Any:
+        """The ids that the decoder is sensitive to."""
+        return self.spec.affinity
+
+    @property
+    def last_window(self) -> int:
+        return self.recipe.last_window if self.training else self.recipe.last_window_at_test
+
     def decoder(self, stream: str, scores: Any, first_window: int) -> Any:
         """From k+1 scores a side to 4k+1."""
-        recipe = self.recipe
         scores = self._decoder_stage(f"1_{stream}", scores, first_window)
-        last_window = recipe.last_window if self.training else recipe.last_window_at_test
-        return self._decoder_stage(f"2_{stream}", scores, last_window)
+        return self._decoder_stage(f"2_{stream}", scores, self.last_window)
 
     def _decoder_stage(self, name: str, scores: Any, pool_window: int) -> Any:
-        affinity = self.spec.affinity
-        unpooling = {"kernel_size": self.recipe.window, "stride": 2}
-        top = self.add(f"unpool{name}", "LSUnpooling", scores, affinity, pooling_param=unpooling)
-        filters = {"num_output": self.classes, "kernel_size": 3, "pad": 1, "bias_term": False}
+        window = {"kernel_size": self.recipe.window, "stride": 2}
+        top = self.add(f"unpool{name}", "LSUnpooling", scores, self.regions, pooling_param=window)
+        top = self.deconvolution(f"deconv{name}", top, self.classes)
+        return self.average(f"avepool{name}", top, pool_window)
+
+    def deconvolution(self, name: str, bottom: Any, width: int, size: int = 3) -> Any:
+        filters = {"num_output": width, "kernel_size": size, "pad": size // 2, "bias_term": False}
         learning = self.learning(self.recipe.deconv_lr_mult, bias=False)
-        top = self.add(f"deconv{name}", "Deconvolution", top, convolution_param=filters, **learning)
-        pooling = {"kernel_size": pool_window}
-        return self.add(f"avepool{name}", "LSAvePooling", top, affinity, pooling_param=pooling)
+        return self.add(name, "Deconvolution", bottom, convolution_param=filters, **learning)
+
+    def average(self, name: str, bottom: Any, window: int) -> Any:
+        pooling = {"kernel_size": window}
+        return self.add(name, "LSAvePooling", bottom, self.regions, pooling_param=pooling)
 
     def gated(self, maps: Sequence[Any], gate: str | None = None) -> Any:
         """The logarithm of the gated probabilities, which a softmax then renormalises.
@@ -160,7 +180,10 @@ class LsdgfBuilder[R: LsdgfRecipe](Builder):
             self.spec.fused, self.spec[gate] = tops
         else:
             self.spec.fused = tops
-        return self.add("log_fused", "Log", self.spec.fused, shift=_LOG_SHIFT)
+        return self.logarithm(self.spec.fused)
+
+    def logarithm(self, fused: Any) -> Any:
+        return self.add("log_fused", "Log", fused, shift=_LOG_SHIFT)
 
 
 def identity_deconvolutions(shapes: Shapes, gain: float = 1) -> Weights:

@@ -58,7 +58,9 @@ class Dinov2(Family[Dinov2Recipe]):
 
     def starting_weights(self, shapes: Shapes) -> Weights:
         """The depth net starts silent, so that its noise does not drown the features."""
-        silent = {name: [np.zeros(shape, np.float32) for shape in shapes[name]] for name in _JOINING}
+        silent = {
+            name: [np.zeros(shape, np.float32) for shape in shapes[name]] for name in _JOINING
+        }
         return silent | identity_deconvolutions(shapes, 1 / _UNPOOLING_GAIN)
 
     def focal(self, store: Store) -> float:

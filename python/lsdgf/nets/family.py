@@ -33,6 +33,10 @@ class Family[R: Recipe](ABC):
     def depends_on_classes(self, layer: str) -> bool:
         """Whether a layer's weights lose their meaning when the classes change."""
 
+    def is_optional(self, layer: str) -> bool:
+        """Whether only some recipes have the layer, so that fine-tuning may have to add it."""
+        return False
+
     @abstractmethod
     def starting_weights(self, shapes: Shapes) -> Weights:
         """Those that no Caffe filler can make. There is at least one."""
@@ -54,7 +58,7 @@ class Family[R: Recipe](ABC):
         return
 
     def measured_weights(self, run: Path, store: Store) -> Weights:
-        """The model's layers that no stage trains, because they are statistics of the data."""
+        """The model's layers that no stage trains, such as statistics of the data."""
         return {}
 
     def card_fields(self) -> dict[str, Any]:

@@ -26,12 +26,14 @@ def vgg16(path: Path) -> Weights:
     return weights
 
 
-def front_end(path: Path, rates: Sequence[int]) -> Weights:
+def front_end(path: Path, rates: Sequence[int], width: int) -> Weights:
     """One stream's layers up to fc7, without the stream's suffix. All branches start alike."""
     weights = vgg16(path)
     (filters6, bias6), (filters7, bias7) = weights.pop("fc6"), weights.pop("fc7")
-    # Every fourth of the 4,096 filters, and taps 0, 3 and 6 of fc6's 7×7.
-    fc6, fc7 = [filters6[::4, :, ::3, ::3], bias6[::4]], [filters7[::4, ::4], bias7[::4]]
+    # Evenly spaced filters, so for 1,024 every fourth, and taps 0, 3 and 6 of fc6's 7×7.
+    step = len(bias6) // width
+    some = slice(0, width * step, step)
+    fc6, fc7 = [filters6[some, :, ::3, ::3], bias6[some]], [filters7[some, some], bias7[some]]
     for name, arrays in (("fc6", fc6), ("fc7", fc7)):
         kept = [np.ascontiguousarray(array) for array in arrays]
         weights |= {f"{name}_r{rate}": kept for rate in rates}

@@ -1,14 +1,18 @@
 """The weights that training starts from. Layers that are left out keep their Caffe fillers."""
 
 from pathlib import Path
+from typing import Any
+
+from caffe.proto import caffe_pb2
 
 from lsdgf.atomic import whole_file
 from lsdgf.errors import InputError
 from lsdgf.frames.classes import Classes
-from lsdgf.inference.card import WEIGHTS, ModelCard
+from lsdgf.inference.card import DEPLOY, WEIGHTS, ModelCard
+from lsdgf.inference.deploy import read_deploy
 from lsdgf.nets.definition import deploy_net, family_of, parameter_shapes
-from lsdgf.nets.solver import INITIAL
-from lsdgf.nets.weights import Shapes, Weights, matching, read_weights, to_message
+from lsdgf.nets.family import Family
+from lsdgf.nets.weights import INITIAL, Shapes, Weights, matching, read_weights, to_message
 from lsdgf.progress import SILENT, Progress
 from lsdgf.training.recipes.shared import IMAGENET, Recipe
 
@@ -26,8 +30,7 @@ def initial_weights(recipe: Recipe, classes: Classes, progress: Progress = SILEN
     weights = family.starting_weights(shapes)
     if recipe.weights_path is not None:
         source = weights_file(recipe.weights_path)
-        per_class = list(filter(family.depends_on_classes, shapes))
-        origin, copied = str(source), _trained(source, shapes, per_class, classes)
+        origin, copied = str(source), _trained(source, shapes, family, classes)
     elif recipe.weights == IMAGENET and (pretrained := family.pretrained(progress)):
         origin, copied = pretrained
     else:
@@ -52,14 +55,18 @@ def has_initial(folder: Path, recipe: Recipe, classes: int) -> bool:
         return False
 
 
-def _trained(source: Path, shapes: Shapes, per_class: list[str], classes: Classes) -> Weights:
+def _trained(source: Path, shapes: Shapes, family: Family[Any], classes: Classes) -> Weights:
     """Another model's layers. Those that score its classes are of no use for other classes."""
-    weights = read_weights(source)
+    weights, per_class = read_weights(source), list(filter(family.depends_on_classes, shapes))
     if source.name == WEIGHTS and source.with_name(ModelCard.FILE).exists():
-        same_classes = ModelCard.read(source.parent).classes.names == classes.names
+        theirs = ModelCard.read(source.parent).classes
+        same_classes = theirs.names == classes.names
+        # Only its net tells a model without a gate from a file that was cut off before the gate.
+        own = read_deploy(source.with_name(DEPLOY), caffe_pb2.NetParameter(), len(theirs))
+        shapes = {k: shape for k, shape in shapes.items() if k in own or not family.is_optional(k)}
     else:  # A bare file tells only how many classes it has.
-        counts = {arrays[0].shape[0] for name, arrays in weights.items() if name in per_class}
-        same_classes = counts == {len(classes.names)}
+        fits = {len(weights[name][0]) == shapes[name][0][0] for name in weights.keys() & per_class}
+        same_classes = fits == {True}
     if not same_classes:
         shapes = {name: shape for name, shape in shapes.items() if name not in per_class}
     return matching(weights, shapes, source)

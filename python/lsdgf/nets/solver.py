@@ -10,9 +10,8 @@ from caffe.proto import caffe_pb2
 
 from lsdgf.atomic import write_text
 from lsdgf.nets.definition import train_net
+from lsdgf.nets.weights import INITIAL
 from lsdgf.training.recipes.shared import Recipe, Stage
-
-INITIAL = "initial.caffemodel"
 
 
 def net_name(stage: Stage) -> str:

@@ -20,6 +20,8 @@ from lsdgf.frames.listing import some_names
 type Weights = dict[str, list[NDArray[np.float32]]]
 type Shapes = dict[str, list[tuple[int, ...]]]
 
+INITIAL = "initial.caffemodel"  # in a run: the weights that every stage starts from
+
 _COPY_AGAIN = "Copy or train it again."
 
 

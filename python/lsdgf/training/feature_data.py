@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from lsdgf.cues.sample import Sample
 from lsdgf.nets.blobs import IGNORED, Blob, Normalisation, to_blobs
 from lsdgf.nets.front_end import PATCH, Blocks, FrontEnd, Size
 from lsdgf.nets.transformer import FEATURES
@@ -65,17 +64,8 @@ class FeatureSampler(Batches[FeatureFeed]):
 
     def sample(self, name: str, random: np.random.Generator) -> dict[str, Blob]:
         view = self.cache.read(name, int(random.integers(self.feed.views)))
-        top, left = (self._start(tokens, random) for tokens in view.levels.shape[1:])
-
-        def cut[T: np.generic](array: NDArray[T]) -> NDArray[T]:
-            return array[top * PATCH :, left * PATCH :][
-                : self.feed.crop_size, : self.feed.crop_size
-            ]
-
-        whole = view.sample
-        assert whole.label is not None
-        crop = Sample(cut(whole.rgb), cut(whole.hha), cut(whole.regions), cut(whole.label), 1)
-        blobs = to_blobs(crop, Normalisation(), (self.feed.crop_size,) * 2)
+        view = view.crop(view.corner(self.side, random), self.side, PATCH)
+        blobs = to_blobs(view.sample, Normalisation(), (self.feed.crop_size,) * 2)
 
         label = blobs["label"][..., :: self.feed.label_stride, :: self.feed.label_stride]
         counted = random.random(label.shape) < self.chances[label.astype(np.uint8)]
@@ -84,19 +74,9 @@ class FeatureSampler(Batches[FeatureFeed]):
         # Whole channels are dropped, which costs nothing here: it only changes their scale.
         kept = 1 - self.feed.feature_dropout
         dropout = (random.random(view.steps.shape) < kept).astype(np.float32) / np.float32(kept)
-        levels = view.levels[:, top : top + self.side, left : left + self.side]
-        features = np.ascontiguousarray(levels).astype(np.float32)
-        features *= dropout * self.gains * view.steps
-        features += dropout * (self.gains * view.lows + self.offsets)
-        if min(levels.shape[1:]) < self.side:
-            features = np.pad(features, [(0, 0), *((0, self.side - n) for n in levels.shape[1:])])
-        blobs[FEATURES] = features[None]
+        gains, offsets = dropout * self.gains * view.steps, self.gains * view.lows + self.offsets
+        blobs[FEATURES] = view.features(self.side, gains, dropout * offsets)
         return {name: blobs[name] for name in self.feed.tops}
-
-    def _start(self, tokens: int, random: np.random.Generator) -> int:
-        """Crops are pushed back in from beyond the ends, or the border would rarely be seen."""
-        room = max(0, tokens - self.side)
-        return int(np.clip(random.integers(-room // 2, room + room // 2 + 1), 0, room))
 
     def _chances(self) -> NDArray[np.float64]:
         """For each label, the chance that a pixel counts in the loss. That weighs the classes."""

@@ -36,3 +36,8 @@ class Feed(BatchFeed):
     @property
     def streams(self) -> tuple[str, ...]:
         return STREAMS if self.stage == FUSION else (self.stage,)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The tops that the streams start from."""
+        return self.streams

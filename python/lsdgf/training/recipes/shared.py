@@ -90,12 +90,14 @@ class Recipe(Augmentation):
         return self.power
 
 
-class VggRecipe(Recipe):
-    """With the shape of the five blocks of convolutions. The defaults are VGG-16's."""
+class VggShape(Strict):
+    """The shape of the five blocks of convolutions. The defaults are VGG-16's."""
 
     widths: tuple[Width, Width, Width, Width, Width] = (64, 128, 256, 512, 512)
     depths: tuple[_Depth, _Depth, _Depth, _Depth, _Depth] = (2, 2, 3, 3, 3)
 
+
+class VggRecipe(VggShape, Recipe):
     def check_vgg16(self, *further: str) -> None:
         """Refuse a change to the blocks, or to the `further` keys."""
         for key in ("widths", "depths", *further):

@@ -59,7 +59,11 @@ def check_match(model: Model, store: Store) -> None:
 
 
 def score_ways(
-    labeller: Labeller, names: Sequence[str], all_ways: bool, progress: Progress = SILENT
+    labeller: Labeller,
+    names: Sequence[str],
+    all_ways: bool,
+    progress: Progress = SILENT,
+    totals: type[Scores] = Scores,
 ) -> Evaluation:
     """Score the frames `names`. Reading and counting run beside the net."""
     classes, own = labeller.store.classes, labeller.own_way(names)
@@ -70,7 +74,7 @@ def score_ways(
         return {way: compare(truth, labels[way], len(classes)) for way in labels}
 
     scores = {
-        way: Scores(classes) for way in (labeller.possible_ways(names) if all_ways else [own])
+        way: totals(classes) for way in (labeller.possible_ways(names) if all_ways else [own])
     }
     with progress.task("Evaluating", len(names)) as advance:
         counted = in_threads(count, labeller(names, scores), helper_threads())

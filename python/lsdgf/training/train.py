@@ -52,7 +52,7 @@ def train(
         )
     family_of(recipe, len(store.classes)).check(store, training)
     card = RunCard(
-        recipe=recipe, data_fingerprint=store.fingerprint, weights_digest=_weights_digest(recipe)
+        recipe=recipe, data_fingerprint=store.fingerprint, weights_digest=weights_digest(recipe)
     )
     check_run(out, card)
     classes = len(store.classes.names)
@@ -93,7 +93,7 @@ def train(
     return out / MODEL
 
 
-def _weights_digest(recipe: Recipe) -> str | None:
+def weights_digest(recipe: Recipe) -> str | None:
     if recipe.weights_path is None:
         return None
     path = weights_file(recipe.weights_path)

@@ -7,10 +7,13 @@ import os
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from lsdgf import ranks
+
 
 def workers_within_memory(bytes_each: int, limit: int | None = None) -> int:
     """One a core, unless that many frames at once would take over half the memory, or `limit`."""
     half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    half //= ranks.current().on_machine
     return max(1, min(os.process_cpu_count() or 1, min(half, limit or half) // max(bytes_each, 1)))
 
 

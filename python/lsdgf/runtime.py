@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from lsdgf import ranks
 from lsdgf.errors import InputError
 
 _GLOG_FATAL = 3
@@ -26,12 +28,19 @@ def check_gpu() -> None:
         raise InputError(f"No usable GPU: {obstacle} Leave out --gpu to run on the CPU.")
 
 
+@cache
+def _gpu_count() -> int:
+    return len(_import_caffe()._caffe.gpu_names())
+
+
 def load_caffe(gpu: bool = False, precision: str | None = None) -> Any:
     """Return pycaffe. The device holds for the calling thread, the precision for the process."""
     caffe = _import_caffe()
     if gpu:
         check_gpu()
         caffe.set_mode_gpu()
+        if (team := ranks.current()).size > 1:
+            caffe.set_device(team.place % _gpu_count())
     else:
         caffe.set_mode_cpu()
     try:

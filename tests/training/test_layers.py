@@ -38,6 +38,8 @@ def test_outside_a_solver_passes_follow_each_other(net):
         for name in ("rgb", "hha", "affinity", "label", "keys"):
             wanted = [sample[name] for sample in sampler.batch(iteration)[0][rows]]
             assert np.array_equal(split.blobs[name].data, np.concatenate(wanted))
+        scale = 2 / sampler.batch(iteration).labelled
+        assert split.blobs["loss_scale"].data == pytest.approx(scale)
     assert split.layers[0].waited > 0
 
 

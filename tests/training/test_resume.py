@@ -10,7 +10,7 @@ import time
 import pytest
 import runs
 
-from lsdgf.training.stopping import Stopped
+from lsdgf.errors import Stopped
 
 
 def assert_as_unbroken(run, unbroken):

@@ -23,9 +23,9 @@ def sampler(data, micro):
 
 
 def blobs(batch):
-    samples, loss_scale = batch
+    samples, labelled = batch
     joined = {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
-    return joined | {"loss_scale": loss_scale}
+    return joined | {"labelled": labelled}
 
 
 def same(one, other):
@@ -59,11 +59,11 @@ def test_held_out_rooms_are_never_sampled(sampler):
     assert seen == {"train_0000", "train_0001", "train_0004", "train_0005"}
 
 
-def test_the_loss_scale_counts_the_whole_batch(sampler):
+def test_a_batch_counts_its_labelled_pixels(sampler):
     batch = blobs(sampler("iter_size=2", "crop_size=33").batch(0))
     labelled = np.count_nonzero(batch["label"] != 255)
     assert 0 < labelled < batch["label"].size
-    assert batch["loss_scale"] == pytest.approx(2 / labelled)
+    assert batch["labelled"] == labelled
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 1000))

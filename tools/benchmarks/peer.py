@@ -111,9 +111,9 @@ def step(work: StepWork, way: Way) -> Job:
     def run() -> None:
         ahead.append(reader.submit(sampler.batch, next(iterations)))
         solver.zero_grad()
-        samples, scale = ahead.pop(0).result()
+        samples, labelled = ahead.pop(0).result()
         blobs = {name: np.concatenate([each[name] for each in samples]) for name in samples[0]}
-        (loss,) = forward(_tensors(blobs | {"loss_scale": np.array(scale, np.float32)}, way))
+        (loss,) = forward(_tensors(blobs | {"loss_scale": np.array(1 / labelled, np.float32)}, way))
         loss.backward()
         solver.step()
         losses.append(loss.item())

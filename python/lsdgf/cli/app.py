@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from lsdgf import ranks
+from lsdgf.errors import InputError
+
 COMMANDS = (
     "demo",
     "prepare",
@@ -18,6 +21,7 @@ COMMANDS = (
     "regions",
     "info",
 )
+_FOR_SEVERAL_RANKS = ("prepare", "train", "evaluate", "info")
 
 
 def _print_version(wanted: bool) -> None:
@@ -29,12 +33,18 @@ def _print_version(wanted: bool) -> None:
 
 
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """RGB-D indoor semantic segmentation in Caffe. Start with `lsdgf demo`."""
+    if ranks.current().size > 1 and context.invoked_subcommand not in _FOR_SEVERAL_RANKS:
+        raise InputError(
+            f"`lsdgf {context.invoked_subcommand}` runs in one process. Leave out mpirun, which is "
+            "for prepare, train and evaluate."
+        )
 
 
 def build_app() -> typer.Typer:

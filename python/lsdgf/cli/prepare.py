@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from lsdgf import ranks
 from lsdgf.cli.console import ConsoleProgress
 from lsdgf.cli.options import (
     CameraOption,
@@ -88,7 +89,7 @@ def prepare(
         if sequence_depth_scale:
             raise InputError("--sequence-depth-scale: the raw dump settles this. Leave it out.")
     progress = ConsoleProgress()
-    with request.open(progress) as data:
+    with ranks.current().leader_first(request.open(progress)) as data:  # It may download.
         store = prepare_store(
             data,
             out,

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from lsdgf.cli.console import ConsoleProgress
 from lsdgf.cli.options import GpuOption
@@ -30,13 +30,7 @@ def train(
 
     settings = load_recipe(recipe, changes or ())
 
-    from lsdgf.training.stopping import Stopped
     from lsdgf.training.train import train as run
 
-    progress = ConsoleProgress()
-    try:
-        run(data, settings, out, Path(recipe).stem, gpu, progress)
-    except Stopped as stop:
-        progress.say(str(stop))
-        raise Exit(stop.status) from None
+    run(data, settings, out, Path(recipe).stem, gpu, ConsoleProgress())
     print(f"The model is in {out / 'model'}")

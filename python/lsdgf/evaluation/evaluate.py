@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lsdgf import ranks
 from lsdgf.atomic import whole_file
 from lsdgf.cues.arrays import Bytes
 from lsdgf.errors import InputError
@@ -65,7 +66,11 @@ def score_ways(
     progress: Progress = SILENT,
     totals: type[Scores] = Scores,
 ) -> Evaluation:
-    """Score the frames `names`. Reading and counting run beside the net."""
+    """Score the frames `names`. Reading and counting run beside the net.
+
+    Ranks label a part each, and all get the scores of the whole.
+    """
+    team = ranks.current()
     classes, own = labeller.store.classes, labeller.own_way(names)
     check_match(labeller.model, labeller.store)
 
@@ -77,8 +82,8 @@ def score_ways(
         way: totals(classes) for way in (labeller.possible_ways(names) if all_ways else [own])
     }
     with progress.task("Evaluating", len(names)) as advance:
-        counted = in_threads(count, labeller(names, scores), helper_threads())
-        for name, comparisons in zip(names, counted, strict=True):
+        counted = in_threads(count, labeller(team.mine(names), scores), helper_threads())
+        for name, comparisons in zip(names, team.merged(counted, len(names)), strict=True):
             for way, comparison in comparisons.items():
                 scores[way].add(name, comparison)
             advance()
@@ -113,7 +118,10 @@ def evaluate(
             f"{split}.txt and prepare again."
         )
     check_match(model, store)
-    out.mkdir(parents=True, exist_ok=True)  # An --out that cannot be made fails before the work.
+    team = ranks.current()
+    team.check_same((model.fingerprint, store.fingerprint), "their model or data")
+    # An --out that cannot be made fails before the work.
+    team.lead(lambda: out.mkdir(parents=True, exist_ok=True))
     labeller = Labeller(model, store, views, time_window)
     if labeller.many_views and (alone := len(names) - labeller.with_sequence(names)):
         progress.say(f"{alone} of the {len(names)} frames have no other view to pool over.")
@@ -121,6 +129,8 @@ def evaluate(
     evaluation = score_ways(labeller, names, all_ways, progress)
     scores, way = evaluation.scores, evaluation.own_way
     scores.check_labelled(store.folder)
+    if not team.leads:
+        return evaluation
 
     examples = []
     for kind, figures in report.choose_examples(scores):

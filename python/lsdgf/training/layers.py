@@ -11,10 +11,11 @@ from typing import Any, ClassVar
 import caffe
 import numpy as np
 
+from lsdgf import ranks
 from lsdgf.errors import InputError
-from lsdgf.nets.blobs import Blob
 from lsdgf.training.feed import BatchFeed, Feed
-from lsdgf.training.sampling import Batches, Sampler
+from lsdgf.training.portion import Portion
+from lsdgf.training.sampling import Batch, Batches, Sampler
 from lsdgf.training.store import Store
 from lsdgf.training.view_sampling import ViewFeed, ViewSampler
 
@@ -29,6 +30,7 @@ class BatchData(caffe.Layer):  # type: ignore[misc]
 
     After the sampler's own tops come `loss_scale`, a scalar, and optionally `keys` for dropout.
     `LSDGF_DATA` names the prepared folder, in place of the one in `param_str`.
+    Each of several ranks makes and feeds only its portion of the batch.
     """
 
     FEED: ClassVar[type[BatchFeed]]
@@ -41,18 +43,20 @@ class BatchData(caffe.Layer):  # type: ignore[misc]
     def setup(self, bottom: Any, top: Any) -> None:
         self.feed = feed = self.FEED.model_validate(json.loads(self.param_str))
         self.sampler: Batches[Any] = self.SAMPLER(_open_store(feed), feed)
-        self.per_pass, uneven = divmod(feed.batch, feed.iter_size)
-        if uneven:
+        if feed.batch % feed.iter_size:
             raise InputError(f"data layer: iter_size must divide the batch of {feed.batch}.")
-        self.shapes = self.sampler.shapes(self.per_pass)
-        self.shapes |= {"loss_scale": (), "keys": (self.per_pass, 2)}
+        self.team = ranks.current()
+        self.portion = Portion.of(feed.batch, feed.iter_size, self.team)
+        count = self.portion.in_pass(0).stop
+        self.shapes = self.sampler.shapes(count) | {"loss_scale": (), "keys": (count, 2)}
         if len(top) == len(self.shapes) - 1:
             del self.shapes["keys"]
         if bottom or len(top) != len(self.shapes):
             raise InputError(f"data layer: give it no bottom, and the tops {list(self.shapes)}.")
         self.reader = ThreadPoolExecutor(1, "lsdgf-data")
-        self.batches: dict[int, Future[tuple[list[dict[str, Blob]], float]]] = {}
+        self.batches: dict[int, Future[Batch]] = {}
         self.passes = 0
+        self.loss_scale = 0.0
 
     def reshape(self, bottom: Any, top: Any) -> None:
         for index, shape in enumerate(self.shapes.values()):  # `top` can only be indexed
@@ -62,11 +66,16 @@ class BatchData(caffe.Layer):  # type: ignore[misc]
         started = time.perf_counter()
         iteration, part = self._position()
         # Outside a solver, as under `caffe time`, each pass follows on from the last.
-        self.passes = iteration * self.feed.iter_size + part + 1
+        self.passes = iteration * self.portion.passes + part + 1
         if iteration not in self.batches:
             self._read_ahead(iteration)
-        samples, loss_scale = self.batches[iteration].result()
-        samples = samples[part * self.per_pass : (part + 1) * self.per_pass]
+        batch = self.batches[iteration].result()
+        if part == 0:
+            # The solver divides by its passes, and the loss layer does not divide at all.
+            self.loss_scale = self.portion.passes / max(1, sum(self.team.gather(batch.labelled)))
+        samples, loss_scale = batch.samples[self.portion.in_pass(part)], self.loss_scale
+        if not samples:  # This rank has run out, but its solver takes as many passes as the others.
+            samples, loss_scale = batch.samples[:1], 0.0
         for index, name in enumerate(self.shapes):
             if name == "loss_scale":
                 top[index].data[...] = loss_scale
@@ -83,15 +92,16 @@ class BatchData(caffe.Layer):  # type: ignore[misc]
 
     def _read_ahead(self, iteration: int) -> None:
         self.batches = {
-            wanted: self.batches.get(wanted) or self.reader.submit(self.sampler.batch, wanted)
+            wanted: self.batches.get(wanted)
+            or self.reader.submit(self.sampler.batch, wanted, self.portion.slots)
             for wanted in range(iteration, iteration + 1 + _AHEAD)
         }
 
     def _position(self) -> tuple[int, int]:
         if (position := caffe.solver_position()) is None:
-            return divmod(self.passes, self.feed.iter_size)
+            return divmod(self.passes, self.portion.passes)
         iteration, part, iter_size = position
-        if iter_size != self.feed.iter_size:
+        if iter_size != self.portion.passes:
             raise InputError(
                 f"data layer: its iter_size is {self.feed.iter_size} and the solver's is "
                 f"{iter_size}. Make them equal."

@@ -1,9 +1,11 @@
 """A user's data set -> the prepared store, doing only the work that is not done yet."""
 
 import shutil
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from lsdgf import ranks
 from lsdgf.atomic import remove_partial, write_text
 from lsdgf.cues.settings import CueSettings
 from lsdgf.errors import InputError
@@ -17,6 +19,7 @@ from lsdgf.frames.source import Source
 from lsdgf.frames.summary import ReadingSummary
 from lsdgf.parallel import in_threads, workers_within_memory
 from lsdgf.progress import SILENT, Progress
+from lsdgf.ranks.team import Team
 from lsdgf.stored import locked
 from lsdgf.training.prepare_frame import FramePreparer
 from lsdgf.training.prepare_sequence import PreparedSequence, SequenceOptions
@@ -43,6 +46,7 @@ def prepare(
 
     A path is a user's folder. Classes and camera default to the source's own.
     """
+    team = ranks.current()
     data = DataSet.open(source) if isinstance(source, Path) else source
     check_out(out)
     conventions = data.conventions(classes, options or DepthOptions(), labels_from)
@@ -50,26 +54,39 @@ def prepare(
     cues, sequences = cues or CueSettings(), sequences or SequenceOptions()
     preparer = FramePreparer(data, out, conventions, crop, cues, sequences)
 
+    team.check_same((data.splits, classes), "their frames or classes")
+    with team.led(_held(out)):
+        team.check_shared(out)
+        entries = _update_frames(preparer, team, progress)
+        manifest = Manifest(
+            classes=classes, cues=preparer.cues, crop=crop.name if crop else None, frames=entries
+        )
+        team.lead(lambda: _complete(out, manifest))
+    for remark in data.remarks():
+        progress.say(remark)
+    return Store(out, manifest)
+
+
+@contextmanager
+def _held(out: Path) -> Iterator[None]:
+    """A folder that is made here and gets no frame is removed again."""
     created = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):
         try:
             for folder in (out, out / FRAMES, out / SEQUENCES):
                 remove_partial(folder)
-            entries = _update_frames(preparer, progress)
+            yield
         finally:
             if created and not any((out / FRAMES).glob("*.h5")):
                 shutil.rmtree(out)
-        manifest = Manifest(
-            classes=classes, cues=preparer.cues, crop=crop.name if crop else None, frames=entries
-        )
-        if not (out / Manifest.FILE).exists() or Manifest.read(out) != manifest:
-            manifest.write(out)
-        _remove_other_frames(out, entries)
-        (out / INCOMPLETE).unlink(missing_ok=True)
-    for remark in data.remarks():
-        progress.say(remark)
-    return Store(out, manifest)
+
+
+def _complete(out: Path, manifest: Manifest) -> None:
+    if not (out / Manifest.FILE).exists() or Manifest.read(out) != manifest:
+        manifest.write(out)
+    _remove_other_frames(out, manifest.frames)
+    (out / INCOMPLETE).unlink(missing_ok=True)
 
 
 def check_out(out: Path) -> None:
@@ -86,8 +103,8 @@ def check_out(out: Path) -> None:
     raise InputError(f"{out}: it holds something other than prepared data. Choose a new --out.")
 
 
-def _update_frames(preparer: FramePreparer, progress: Progress) -> dict[str, Entry]:
-    names = preparer.data.splits
+def _update_frames(preparer: FramePreparer, team: Team, progress: Progress) -> dict[str, Entry]:
+    names = list(preparer.data.splits)
     pixels = preparer.data.pixels
     views = 1 + 2 * preparer.sequences.reach * bool(preparer.data.sequences)
     workers = workers_within_memory(pixels * views * _PEAK_BYTES_A_PIXEL, preparer.data.memory)
@@ -95,10 +112,10 @@ def _update_frames(preparer: FramePreparer, progress: Progress) -> dict[str, Ent
     sequences: dict[str, PreparedSequence] = {}
     readings, refusals, computed = ReadingSummary(), Refusals(len(names)), 0
     with (
-        closing(in_threads(preparer, names, workers)) as results,
+        closing(in_threads(preparer, team.mine(names), workers)) as results,
         progress.task("Preparing", len(names)) as advance,
     ):
-        for name, result in zip(names, results, strict=True):
+        for name, result in zip(names, team.merged(results, len(names)), strict=True):
             if isinstance(result, InputError):
                 refusals.add(result)
             else:
@@ -110,7 +127,7 @@ def _update_frames(preparer: FramePreparer, progress: Progress) -> dict[str, Ent
             advance(f"{len(refusals.messages)} refused" if refusals else "")
     if refusals:
         # Where every frame is refused a setting is wrong, and an earlier store stays as it was.
-        if entries:
+        if entries and team.leads:
             write_text(preparer.out / INCOMPLETE, "\n".join(refusals.messages) + "\n")
             _remove_other_frames(preparer.out, entries)
         raise refusals.error(listed_in=preparer.out / INCOMPLETE)

@@ -4,8 +4,10 @@ Nothing here remembers a position or a random state, so a resumed run needs neit
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +30,12 @@ def model_focal(wanted: float, store: Store) -> float:
     return min(wanted, store.focal)
 
 
+class Batch(NamedTuple):
+    samples: list[dict[str, Blob]]
+    labelled: int
+    """How many of their pixels count in the loss."""
+
+
 class Batches[F: BatchFeed](ABC):
     """The order of the frames and each sample's random numbers. Subclasses make the samples."""
 
@@ -46,16 +54,15 @@ class Batches[F: BatchFeed](ABC):
     def sample(self, name: str, random: np.random.Generator) -> dict[str, Blob]:
         """The blobs of one sample of that frame."""
 
-    def batch(self, iteration: int) -> tuple[list[dict[str, Blob]], float]:
-        """The samples of one iteration, which its passes share out, and the loss's scale."""
+    def batch(self, iteration: int, slots: Iterable[int] | None = None) -> Batch:
+        """The samples of one iteration, or only those at `slots`."""
         samples = []
-        for slot in range(self.feed.batch):
+        for slot in range(self.feed.batch) if slots is None else slots:
             random = np.random.default_rng((*self._seed, _SAMPLE, iteration, slot))
             keys = random.integers(KEY_LIMIT, size=(1, 2)).astype(np.float32)
             samples.append({"keys": keys} | self.sample(self.frame_at(iteration, slot), random))
-        # The solver divides by iter_size, and the loss layer does not divide at all.
         labelled = sum(int(np.count_nonzero(each["label"] != IGNORED)) for each in samples)
-        return samples, self.feed.iter_size / max(1, labelled)
+        return Batch(samples, labelled)
 
     def frame_at(self, iteration: int, slot: int) -> str:
         """Each epoch visits every frame once, in an order of its own."""

@@ -1,23 +1,29 @@
 """The solver loop of one stage."""
 
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
 import caffe
+from caffe.proto import caffe_pb2
+from google.protobuf import text_format
 
-from lsdgf.errors import RunError
+from lsdgf import ranks
+from lsdgf.errors import RunError, Stopped
 from lsdgf.nets.definition import parameter_shapes
 from lsdgf.nets.solver import solver as solver_definition
 from lsdgf.progress import Progress
+from lsdgf.ranks.gradients import Summer
 from lsdgf.runtime import as_prototxt
+from lsdgf.signals import deferred_signals
 from lsdgf.training.layers import GIVEN_STORE
+from lsdgf.training.portion import Portion
 from lsdgf.training.recipes.shared import Recipe, Stage
 from lsdgf.training.run import Log
 from lsdgf.training.snapshots import Snapshots
-from lsdgf.training.stopping import Stopped, deferred_signals
 from lsdgf.training.store import Store
 
 # Guessing among 255 classes costs 5.5. A net that has blown up saturates at 87 for each wrong
@@ -27,49 +33,62 @@ DIVERGED_LOSS = 30.0
 
 
 def train_stage(
-    folder: Path, store: Store, recipe: Recipe, stage: Stage, progress: Progress
+    folder: Path, store: Store, recipe: Recipe, stage: Stage, add_up: Summer, progress: Progress
 ) -> None:
     """Bring `stage` from its newest whole snapshot to its last iteration."""
     snapshots, log, total = Snapshots(folder, stage), Log(folder), recipe.length(stage)
     shapes = parameter_shapes(recipe, len(store.classes), stage)
-    saved = snapshots.newest_whole(recipe, shapes, progress)
+    team = ranks.current()
+    saved = team.lead(lambda: snapshots.newest_whole(recipe, shapes, progress))
     if saved < total:
         if saved:
             progress.say(f"Resuming the {stage} stage at iteration {saved} of {total}.")
-        log.rewind(stage, saved)
+        team.lead(lambda: log.rewind(stage, saved))
         with (
-            deferred_signals() as signals,
+            deferred_signals() as received,
             progress.task(f"Training {stage}", total, saved) as advance,
         ):
-            solver = _Solver(snapshots, store, recipe, saved)
+
+            def any_signals() -> list[int]:
+                """One rank's request stops them all, after the same step."""
+                return [number for each in team.gather(received[:1]) for number in each]
+
+            solver = _Solver(snapshots, store, recipe, saved, add_up)
             for iteration in range(saved + 1, total + 1):
                 record = solver.step()
                 advance(f"loss {record['loss']:.3f}")
+                signals = any_signals()
                 due = bool(signals) or iteration == total or iteration % recipe.snapshot_every == 0
-                log.append(record, durable=due)
+                if team.leads:
+                    log.append(record, durable=due)
                 if due:
                     solver.snapshot()
                     if signals:
                         break
-        if signals:
+        if signals := any_signals():
             raise Stopped(
                 f"{folder}: stopped with a snapshot at iteration {solver.saved} of the {stage} "
                 "stage. The same command goes on from there.",
                 signals[0],
             )
-    snapshots.prune(before=total)
+    team.lead(lambda: snapshots.prune(before=total))
 
 
 class _Solver:
     """Caffe's solver, on the run's own files. It saves no weights that it has not tried."""
 
-    def __init__(self, snapshots: Snapshots, store: Store, recipe: Recipe, saved: int) -> None:
+    def __init__(
+        self, snapshots: Snapshots, store: Store, recipe: Recipe, saved: int, add_up: Summer
+    ) -> None:
+        self.team = ranks.current()
+        self.add_up = add_up
         self.snapshots = snapshots
         self.stage = snapshots.stage
         self.recipe = recipe
         self.iteration = self.saved = saved
         definition = solver_definition(recipe, self.stage)
         definition.snapshot = definition.display = 0
+        definition.iter_size = Portion.of(recipe.batch, recipe.passes, self.team).passes
         if saved:
             definition.ClearField("weights")
         state = snapshots.state(saved).name
@@ -84,6 +103,11 @@ class _Solver:
                 self.solver.restore(state)
         self.solver.net.reuse_memory()
         self.data = self.solver.net.layers[0]
+        self.learnt = _learnt_blobs(self.solver.net, snapshots.folder / definition.net)
+        self.loss = 0.0
+        # Caffe never frees a callback, which therefore must not keep the net alive.
+        this = weakref.proxy(self)
+        self.solver.add_callback(lambda: None, lambda: this._join_ranks())
 
     def step(self) -> dict[str, Any]:
         """Take one step, and return its record for the log."""
@@ -91,11 +115,11 @@ class _Solver:
         self.iteration += 1
         with self._reporting():
             self.solver.step(1)
-            _check_loss(self.solver.smoothed_loss)
+            _check_loss(self.loss)
         return {
             "stage": self.stage,
             "iteration": self.iteration,
-            "loss": round(self.solver.smoothed_loss, 6),
+            "loss": round(self.loss, 6),
             "lr": float(f"{rate:.6g}"),
             "seconds": round(time.perf_counter() - started, 4),
             "waited": round(self.data.waited - waited, 4),
@@ -104,11 +128,19 @@ class _Solver:
     def snapshot(self) -> None:
         """A step's loss says nothing about its update, so another pass tries the weights first."""
         with self._reporting():
-            _check_loss(float(self.solver.net.forward()["loss"]))
-            with chdir(self.snapshots.folder):
-                self.solver.snapshot()
-        self.snapshots.prune(before=self.saved)  # The one before stays, as a spare.
+            _check_loss(sum(self.team.gather(float(self.solver.net.forward()["loss"]))))
+        self.team.lead(self._save)
         self.saved = self.iteration
+
+    def _join_ranks(self) -> None:
+        """Before the update: each rank has its samples' terms of the loss and of the gradient."""
+        self.loss = sum(self.team.gather(self.solver.smoothed_loss))
+        self.add_up(self.learnt)
+
+    def _save(self) -> None:
+        with self._reporting(), chdir(self.snapshots.folder):
+            self.solver.snapshot()
+        self.snapshots.prune(before=self.saved)  # The one before stays, as a spare.
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -136,6 +168,23 @@ class _Solver:
             )
             return f"Free the GPU and repeat the command, or {setting} and choose another --out."
         return "Mend that, and repeat the command to resume."
+
+
+def _learnt_blobs(net: Any, prototxt: Path) -> list[Any]:
+    """The parameters that are not frozen. Our nets share none between layers."""
+    definition = text_format.Parse(prototxt.read_text("utf-8"), caffe_pb2.NetParameter())
+    frozen = {
+        (layer.name, index)
+        for layer in definition.layer
+        for index, options in enumerate(layer.param)
+        if not options.lr_mult
+    }
+    return [
+        blob
+        for name, blobs in net.params.items()
+        for index, blob in enumerate(blobs)
+        if (name, index) not in frozen
+    ]
 
 
 def _check_loss(loss: float) -> None:

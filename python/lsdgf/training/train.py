@@ -3,10 +3,13 @@
 import errno
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from caffe.proto import caffe_pb2
 
+from lsdgf import ranks
 from lsdgf.atomic import write_text
 from lsdgf.errors import InputError, RunError
 from lsdgf.evaluation.evaluate import score_model
@@ -23,7 +26,9 @@ from lsdgf.nets.initial import (
 from lsdgf.nets.solver import write_prototxts
 from lsdgf.nets.weights import read_message, to_message
 from lsdgf.progress import SILENT, Progress
+from lsdgf.ranks.gradients import summing
 from lsdgf.runtime import load_caffe
+from lsdgf.training.portion import Portion
 from lsdgf.training.recipes.shared import Recipe
 from lsdgf.training.rooms import split_rooms
 from lsdgf.training.run import MODEL, VALIDATION, RunCard, check_run, claimed
@@ -41,6 +46,8 @@ def train(
     progress: Progress = SILENT,
 ) -> Path:
     """Start or resume the run in `out`, and return its model folder. `name` is the recipe's."""
+    team = ranks.current()
+    Portion.of(recipe.batch, recipe.passes, team)  # refuses too many ranks before a run is begun
     load_caffe(gpu, recipe.precision)
     data, out = data.absolute(), out.absolute()  # Caffe works from inside the run at times.
     store = Store.open(data)
@@ -54,43 +61,56 @@ def train(
     card = RunCard(
         recipe=recipe, data_fingerprint=store.fingerprint, weights_digest=weights_digest(recipe)
     )
-    check_run(out, card)
+    team.check_same(card.model_dump_json(), "their recipe, data or initial weights")
     classes = len(store.classes.names)
     family = family_of(recipe, classes)
+    with team.led(_begun(out, card, store, progress)) as finished:
+        if finished:
+            progress.say(f"{out} is finished already.")
+            return out / MODEL
+        team.check_shared(out)
+        progress.say(
+            f"Training on {len(training)} frames of {classes} classes, at a focal length of "
+            f"{family.focal(store):.0f} pixels; {len(validation)} are held out."
+        )
+        family.prepare(out, store, progress)
+        with summing(team, gpu) as add_up:
+            for stage in recipe.stages:
+                train_stage(out, store, recipe, stage, add_up, progress)
+        # Under another name until it is scored, so that a kill cannot skip the scoring.
+        unscored = out / f".partial-{MODEL}"
+        team.lead(lambda: _save(unscored, out, store, recipe, name))
+        if validation:
+            _validate(unscored, out / VALIDATION, store, validation, gpu, progress)
+        team.lead(lambda: unscored.replace(out / MODEL))
+    return out / MODEL
+
+
+@contextmanager
+def _begun(out: Path, card: RunCard, store: Store, progress: Progress) -> Iterator[bool]:
+    """Hold the run, with its initial weights and its prototxts. Yields whether it is finished."""
+    recipe, classes = card.recipe, len(store.classes.names)
+    check_run(out, card)
     # Weights may be refused, and that must not leave a new run behind.
     new = not (out / RunCard.FILE).exists()
     initial = initial_weights(recipe, store.classes, progress) if new else {}
     try:
         with claimed(out, card):
-            if (out / MODEL).exists():
+            if finished := (out / MODEL).exists():
                 ModelCard.read(out / MODEL)
-                progress.say(f"{out} is finished already.")
-                return out / MODEL
-            if not has_initial(out, recipe, classes):
-                initial = initial or initial_weights(recipe, store.classes, progress)
-                write_initial(out, initial, recipe, classes)
+            else:
+                if not has_initial(out, recipe, classes):
+                    initial = initial or initial_weights(recipe, store.classes, progress)
+                    write_initial(out, initial, recipe, classes)
+                write_prototxts(out, recipe, classes, str(store.folder))
             del initial
-            write_prototxts(out, recipe, classes, str(data))
-            progress.say(
-                f"Training on {len(training)} frames of {classes} classes, at a focal length of "
-                f"{family.focal(store):.0f} pixels; {len(validation)} are held out."
-            )
-            family.prepare(out, store, progress)
-            for stage in recipe.stages:
-                train_stage(out, store, recipe, stage, progress)
-            # Under another name until it is scored, so that a kill cannot skip the scoring.
-            unscored = out / f".partial-{MODEL}"
-            _save(unscored, out, store, recipe, name)
-            if validation:
-                _validate(unscored, out / VALIDATION, store, validation, gpu, progress)
-            unscored.replace(out / MODEL)
+            yield finished
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise RunError(
             f"{out}: {error.strerror}. Make room, and repeat the command to resume."
         ) from None
-    return out / MODEL
 
 
 def weights_digest(recipe: Recipe) -> str | None:
@@ -130,7 +150,8 @@ def _validate(
 ) -> None:
     scores = score_model(load(model, gpu=gpu), store, frames, progress).summary()
     rooms = sorted({store.scene(name) for name in frames})
-    write_text(path, json.dumps(scores | {"frames": len(frames), "rooms": rooms}, indent=1) + "\n")
+    text = json.dumps(scores | {"frames": len(frames), "rooms": rooms}, indent=1) + "\n"
+    ranks.current().lead(lambda: write_text(path, text))
     progress.say(
         f"Validation on {len(frames)} frames of {len(rooms)} rooms: pixel accuracy "
         f"{scores['pixel_accuracy']:.2f}, mean IoU {scores['mean_iou']:.2f}."

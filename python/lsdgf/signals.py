@@ -1,21 +1,10 @@
-"""Stopping between two steps when asked to, so that no work is lost."""
+"""Putting off a request to stop, until a moment at which no work is lost."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
-
-from lsdgf.errors import RunError
-
-
-class Stopped(RunError):
-    """Training took a snapshot and stopped, because of a signal."""
-
-    def __init__(self, message: str, number: int) -> None:
-        super().__init__(message)
-        self.status = 128 + number
-        """The exit status that a shell reports for that signal."""
 
 
 @contextmanager

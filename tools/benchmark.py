@@ -11,7 +11,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import commands, models, races, std2p, video
+from benchmarks import commands, models, races, ranks, std2p, video
 
 SECTIONS = {
     "stream": races.stream,
@@ -23,6 +23,7 @@ SECTIONS = {
     "models": models.models,
     "onnx": models.onnx,
     "video": video.video,
+    "ranks": ranks.ranks,
     "cues": commands.cues,
     "commands": commands.commands,
 }

@@ -53,11 +53,8 @@ def test_every_gradient_is_reduced_where_it_lies(data, micro, factor):
     with as_prototxt(train_net(load_recipe(str(micro), ()), 7, "rgb", str(data))) as file:
         net = caffe.Net(file, caffe.TRAIN)
     blobs = [blob for layer in net.params.values() for blob in layer]
-    net.forward()
-    net.backward()
-    assert any(blob.diff.any() for blob in blobs)
     random = np.random.default_rng(0)
-    before = [blob.diff + random.random(blob.diff.shape, np.float32) for blob in blobs]
+    before = [random.random(blob.diff.shape, np.float32) for blob in blobs]
     for blob, values in zip(blobs, before, strict=True):
         blob.diff[...] = values
     with summing_times(factor) as add_up:

@@ -113,6 +113,19 @@ def test_two_ranks_give_the_weights_of_one(cli, rooms, tmp_path, recipe):
     assert ours["pixel_accuracy"] == pytest.approx(theirs["pixel_accuracy"], abs=0.1)
 
 
+def test_ranks_that_share_no_feature_cache_each_fill_their_own(
+    train, data, micro, run, unbroken, tmp_path
+):
+    changes = (*SGD, f"weights={unbroken}", "frozen_blocks=3", "views=2", "iterations=2")
+    train(*changes, out=tmp_path / "one").succeeded()
+    command = (*LSDGF, *runs.arguments(data, micro, run, *changes))
+    elsewhere = f"LSDGF_FEATURES={tmp_path / 'other'}"
+    with launched("-n", 1, *command, ":", "-n", 1, "env", elsewhere, *command) as job:
+        outcome = ended(job)
+    assert outcome.returncode == 0, outcome.stderr
+    assert_alike(run, tmp_path / "one")
+
+
 def test_a_run_outlives_dead_ranks_a_signal_and_a_change_of_size(train, data, micro, run, long_run):
     command = runs.arguments(data, micro, run, *LONG)
 

@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -89,7 +90,9 @@ def prepare(
         if sequence_depth_scale:
             raise InputError("--sequence-depth-scale: the raw dump settles this. Leave it out.")
     progress = ConsoleProgress()
-    with ranks.current().leader_first(request.open(progress)) as data:  # It may download.
+    with ExitStack() as stack:
+        # Only one rank should download.
+        data = ranks.current().leader_first(lambda: stack.enter_context(request.open(progress)))
         store = prepare_store(
             data,
             out,

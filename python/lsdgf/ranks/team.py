@@ -58,15 +58,14 @@ class Team:
         with ExitStack() as stack:
             yield self.lead(lambda: stack.enter_context(context))
 
-    @contextmanager
-    def leader_first[T](self, context: AbstractContextManager[T]) -> Iterator[T]:
-        """All enter `context`, but the others only once the leader has."""
+    def leader_first[T](self, work: Callable[[], T]) -> T:
+        """All do `work`, but the others only once the leader has."""
         if not self.leads:
             self.gather(None)
-        with context as value:
-            if self.leads:
-                self.gather(None)
-            yield value
+        result = work()
+        if self.leads:
+            self.gather(None)
+        return result
 
     def mine[T](self, items: Sequence[T]) -> Sequence[T]:
         """This rank's part of `items`."""

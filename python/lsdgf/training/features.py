@@ -9,6 +9,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import caffe
 import numpy as np
 from numpy.typing import NDArray
 
+from lsdgf import ranks
 from lsdgf.atomic import whole_file
 from lsdgf.cues.sample import Sample
 from lsdgf.inference.views import Views
@@ -26,6 +28,7 @@ from lsdgf.nets.front_end import PATCH, FrontEnd
 from lsdgf.nets.transformer import front_end_net, norm_weights
 from lsdgf.nets.weights import copy_into
 from lsdgf.progress import SILENT, Progress
+from lsdgf.ranks.team import Team
 from lsdgf.runtime import as_prototxt
 from lsdgf.training.feed import BatchFeed
 from lsdgf.training.sampling import jittered
@@ -94,20 +97,32 @@ class ViewCache(ABC):
         """Compute the views that are missing or cut off."""
         wanted = [(name, view) for name in frames for view in range(views)]
         missing = [one for one in wanted if not self._has(*one)]
-        if not missing:
-            return
-        extract = self.extractor(progress)
-        with progress.task("Caching features", len(wanted), len(wanted) - len(missing)) as advance:
-            for name, view in missing:
-                sample = self._vary(name, view)
-                _write(self._path(name, view), sample, extract(sample))
-                advance()
+        team = ranks.current()
+        self._compute(team.lead(lambda: missing), len(wanted), team, progress)
+        # Where the machines do not share the folder, a rank still lacks the others' part.
+        unseen = [one for one in missing if not self._has(*one)]
+        self._compute(unseen, len(wanted), Team(), progress)
 
     def read(self, name: str, view: int) -> View:
         record = np.asarray(np.load(self._path(name, view), mmap_mode="r"))
         rgb, hha, regions, label = (record[key] for key in _PICTURES)
         sample = Sample(rgb, hha, regions, label, self.focal)
         return View(sample, record["levels"], record["steps"], record["lows"])
+
+    def _compute(
+        self, missing: list[tuple[str, int]], total: int, team: Team, progress: Progress
+    ) -> None:
+        if not missing:
+            return
+        extract = team.leader_first(lambda: self.extractor(progress))  # It may download.
+
+        def compute(name: str, view: int) -> None:
+            sample = self._vary(name, view)
+            _write(self._path(name, view), sample, extract(sample))
+
+        with progress.task("Caching features", total, total - len(missing)) as advance:
+            for _ in team.merged(starmap(compute, team.mine(missing)), len(missing)):
+                advance()
 
     def _has(self, name: str, view: int) -> bool:
         try:

@@ -120,10 +120,10 @@ def test_many_cores_do_not_take_more_memory(sun, prepare, monkeypatch):
     chosen = []
 
     def recording(bytes_each, limit):
-        chosen.append(bytes_each * workers_within_memory(bytes_each, limit))
+        chosen.append(workers_within_memory(bytes_each, limit))
         return 1
 
     monkeypatch.setattr(os, "process_cpu_count", lambda: 256)
     monkeypatch.setattr(preparing, "workers_within_memory", recording)
     prepare(sun).succeeded()
-    assert 0 < chosen[0] <= 1.2e9
+    assert 8 <= chosen[0] <= 16  # Each takes over 60 MB, beside 0.5 GB of lists.

@@ -35,7 +35,9 @@ class Official(ABC):
     CAMERA: ClassVar[Calibration | None]
     """None where each frame has its own."""
 
-    memory = 1_200_000_000  # With the interpreter and the lists of frames, it stays under 2 GB.
+    # The whole run must stay under 2 GB. At these small sizes the cues' working arrays take four
+    # times what `prepare` reckons for a frame, and SUN RGB-D's lists take another 0.5 GB.
+    memory = 150_000_000
     scenes: Mapping[str, str]
 
     def __init__(self) -> None:

@@ -148,7 +148,8 @@ def _read_records(toolbox: Unpacked | Zipped) -> dict[str, _Record]:
             colour, depth = (
                 _below_top(struct[key].item(), file) for key in ("rgbpath", "depthpath")
             )
-            record = _Record(colour[:-2], colour[-1], depth[-1], struct["K"], index)
+            matrix = struct["K"].copy()  # The original would keep the freed structs' pages in use.
+            record = _Record(colour[:-2], colour[-1], depth[-1], matrix, index)
             if records.setdefault(name := _name(record.folder), record) is not record:
                 raise InputError(f"{file}: it lists {shorten(name)} twice. Download it again.")
     return records

@@ -168,6 +168,21 @@ def test_a_rank_that_fails_is_named_and_two_resume_what_one_began(
     assert_alike(run, long_run)
 
 
+def test_a_failed_rank_aborts_a_job_that_does_not_answer():
+    program = """if True:
+        import time
+        from lsdgf import ranks
+        from lsdgf.ranks import mpi
+        mpi._PATIENCE = 0
+        team = ranks.join()
+        team.run(lambda: time.sleep(600) if team.leads else mpi.Ending(3, "It broke."))
+    """
+    with launched("-n", 2, sys.executable, "-c", program) as job:
+        outcome = ended(job, timeout=60)
+    assert outcome.returncode == 3
+    assert "It broke.\n(From rank 1" in outcome.stderr
+
+
 def test_more_ranks_than_samples_are_refused(data, micro, run):
     outcome = two_ranks(*runs.arguments(data, micro, run, "batch=1"), status=2)
     assert outcome.stderr.count("cannot share a batch of 1") == 1

@@ -108,4 +108,5 @@ class MpiTeam(Team):
         except TimeoutError, MPI.Exception:
             print(ours.message, file=sys.stderr, flush=True)
             self._world.Abort(ours.status or 1)
+            os._exit(ours.status or 1)  # MPICH's may return before the launcher has acted.
         return next((each for each in endings if each.status), Ending())

@@ -75,6 +75,10 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower()).replace("refridg", "refrig")
 
 
+def has_names(classes: Classes, names: tuple[str, ...]) -> bool:
+    """In that order, however they are spelled."""
+    return list(map(_letters, classes.names)) == list(map(_letters, names))
+
+
 def tasks_of(classes: Classes) -> tuple[Task, ...]:
-    same = list(map(_letters, classes.names)) == list(map(_letters, NYU40))
-    return (NYU13, NYU4) if same else ()
+    return (NYU13, NYU4) if has_names(classes, NYU40) else ()

@@ -34,6 +34,7 @@ from lsdgf.training.feed import BatchFeed
 from lsdgf.training.sampling import jittered
 from lsdgf.training.store import Store
 
+CACHING = "Caching features"
 FOLDER_VARIABLE = "LSDGF_FEATURES"
 
 _METHOD = 1  # Raise it when the files' contents change, so that old ones are not found.
@@ -120,7 +121,7 @@ class ViewCache(ABC):
             sample = self._vary(name, view)
             _write(self._path(name, view), sample, extract(sample))
 
-        with progress.task("Caching features", total, total - len(missing)) as advance:
+        with progress.task(CACHING, total, total - len(missing)) as advance:
             for _ in team.merged(starmap(compute, team.mine(missing)), len(missing)):
                 advance()
 

@@ -1,0 +1,1 @@
+"""The parts of tools/reproduce.py. docs/reproducing.md is its manual."""

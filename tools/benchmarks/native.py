@@ -50,7 +50,7 @@ def fixed_pass(work: NetWork, device: str) -> Job:
 
 def fixed_step(work: NetWork, device: str) -> Job:
     """A solver's step on inputs that stay on the device. The result is the first step's loss."""
-    net, losses = _Net(work, device), []
+    net, losses = _Net(work, device), list[float]()
 
     def run() -> None:
         net.library.step(1)

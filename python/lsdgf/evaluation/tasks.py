@@ -30,7 +30,7 @@ class Task:
     def merge(self, confusion: NDArray[np.int64]) -> NDArray[np.int64]:
         """The confusion matrix that relabelling both the truth and the predictions would give."""
         belongs = np.eye(len(self.members) + 1, dtype=np.int64)[self.labels]
-        return belongs.T @ confusion @ belongs
+        return np.asarray(belongs.T @ confusion @ belongs)
 
 
 # Couprie, Farabet, Najman and LeCun's classes (ICLR 2013).

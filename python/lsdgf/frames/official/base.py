@@ -130,8 +130,8 @@ class Official(ABC):
             if sum(counts) == sum(self.COUNTS):
                 raise InputError(f"{other} {advice}")
             self._remarks.append(f"{other} Scores on these are not {self.TITLE}'s.")
-        for split, names in zip(SPLITS, lists, strict=True):
-            self.splits.update(dict.fromkeys(natural_order(names), split))
+        for split, members in zip(SPLITS, lists, strict=True):
+            self.splits.update(dict.fromkeys(natural_order(members), split))
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def register_depth(units: NDArray[np.uint16]) -> NDArray[np.float32]:
     nearest = np.full(SIZE[0] * SIZE[1], np.inf)
     # The labelled frames keep the depth camera's distance too. The two differ by under 0.5%.
     np.minimum.at(nearest, (rows * SIZE[1] + columns)[inside], metres[inside])
-    return np.nan_to_num(nearest, posinf=0).reshape(SIZE).astype(np.float32)
+    return np.asarray(np.nan_to_num(nearest, posinf=0).reshape(SIZE), np.float32)
 
 
 @cache

@@ -31,13 +31,13 @@ def models(tmp_path, monkeypatch):
 
 def test_names_and_the_default(models, cli):
     assert lsdgf.load().folder == models / "default"
-    Path("best").mkdir()  # no model, but perhaps an earlier --out
+    Path("fast").mkdir()  # no model, but perhaps an earlier --out
     for name in shipped.NAMES:
         assert lsdgf.load(name).folder == models / name
     toy.write_frames(Path(), ["a"])
     command = "predict", "rgb", "depth", "--camera", toy.camera(), "--out", "out"
     assert "Labelled 1" in cli(*command).succeeded().out
-    cli(*command, "--model", "fastest").refused("fastest", "fast, default, best")
+    cli(*command, "--model", "fastest").refused("fastest", "fast, default")
 
 
 def test_a_users_model_of_the_same_name_wins_and_says_so(models, capfd):

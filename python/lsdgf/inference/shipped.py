@@ -8,7 +8,7 @@ from lsdgf.inference.card import ModelCard
 from lsdgf.progress import SILENT, Progress
 
 FOLDER = Path(__file__).parents[1] / "models"
-NAMES = ("fast", "default", "best")
+NAMES = ("fast", "default")
 
 
 def find_model(given: str | os.PathLike[str] | None, progress: Progress = SILENT) -> Path:

@@ -15,7 +15,15 @@ from lsdgf.frames.dataset import DataSet
 from lsdgf.frames.labels import read_label
 from lsdgf.frames.reading import DepthOptions, read_frame
 from lsdgf.inference import shipped
+from lsdgf.inference.model import read_card
 from lsdgf.runtime import load_caffe
+
+
+def test_every_name_has_its_files():
+    assert sorted(path.name for path in shipped.FOLDER.iterdir()) == sorted(shipped.NAMES)
+    for name in shipped.NAMES:
+        assert (shipped.FOLDER / name / "README.md").is_file()
+        assert read_card(shipped.FOLDER / name).front_end
 
 
 @pytest.fixture
@@ -30,22 +38,22 @@ def models(tmp_path, monkeypatch):
 
 
 def test_names_and_the_default(models, cli):
-    assert lsdgf.load().folder == models / "default"
+    assert lsdgf.load().folder == models / shipped.DEFAULT
     Path("fast").mkdir()  # no model, but perhaps an earlier --out
     for name in shipped.NAMES:
         assert lsdgf.load(name).folder == models / name
     toy.write_frames(Path(), ["a"])
     command = "predict", "rgb", "depth", "--camera", toy.camera(), "--out", "out"
     assert "Labelled 1" in cli(*command).succeeded().out
-    cli(*command, "--model", "fastest").refused("fastest", "fast, default")
+    cli(*command, "--model", "fastest").refused("fastest", "a shipped model: fast")
 
 
 def test_a_users_model_of_the_same_name_wins_and_says_so(models, capfd):
-    shutil.copytree(toy.MODEL, "default/model")
-    assert lsdgf.load("default").folder == Path("default/model")
+    shutil.copytree(toy.MODEL, "fast/model")
+    assert lsdgf.load("fast").folder == Path("fast/model")
     assert "not the shipped model" in capfd.readouterr().err
-    assert lsdgf.load("./default").folder == Path("default/model")
-    assert lsdgf.load().folder == models / "default"
+    assert lsdgf.load("./fast").folder == Path("fast/model")
+    assert lsdgf.load().folder == models / shipped.DEFAULT
     assert not capfd.readouterr().err
 
 

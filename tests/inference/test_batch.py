@@ -8,6 +8,7 @@ import pytest
 import toy
 from PIL import Image
 
+import lsdgf
 from lsdgf.stored import locked
 
 NAMES = ["1", "2", "10"]
@@ -122,12 +123,17 @@ def test_a_changed_input_or_damaged_output_is_labelled_again(predict, folder, ch
         ["--depth-scale", "2000"],
         ["--gravity", "0,0,1"],
         ["--camera", "90,90,64,48"],
-        ["--precision", "bf16"],
     ],
 )
 def test_other_options_label_everything_again(predict, options):
     predict().succeeded()
     assert "Labelled 3 frames." in predict(*options).succeeded().out
+
+
+def test_another_precision_labels_again_only_if_this_cpu_has_it(predict):
+    predict().succeeded()
+    count = 3 if lsdgf.load(toy.MODEL, precision="bf16").precision == "bf16" else 0
+    assert f"Labelled {count} frames" in predict("--precision", "bf16").succeeded().out
 
 
 @pytest.mark.parametrize(

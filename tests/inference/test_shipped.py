@@ -80,10 +80,10 @@ def test_a_cpu_without_bf16_reports_fp32():
 
 def test_fast_labels_a_real_frame_upright_and_on_its_side(real_data):
     """A training frame: this checks the way from pixels to labels, not the model's quality."""
-    rgb, depth, label = DataSet.open(real_data / "nyuv2").files("0003")
+    rgb, depth, label = DataSet.open(real_data / "nyuv2").files("0100")
     frame, model = read_frame(rgb, depth, DepthOptions()), lsdgf.load("fast")
     truth = read_label(label, model.classes)
     upright = model.predict(frame.rgb, frame.depth, frame.camera).labels
     turned = model.predict(np.rot90(frame.rgb), np.rot90(frame.depth), "519,519,254,313", (1, 0, 0))
     for labels in (upright, np.rot90(turned.labels, -1)):
-        assert np.mean(labels[truth > 0] == truth[truth > 0]) > 0.75
+        assert np.mean(labels[truth > 0] == truth[truth > 0]) > 0.9

@@ -130,7 +130,8 @@ def _download(name: str, progress: Progress) -> None:
 
         try:
             # Without a network this fails at once, where the download would retry for long.
-            get_hf_file_metadata(hf_hub_url(source.repository, FILE, revision=source.revision))
+            url = hf_hub_url(source.repository, FILE, revision=source.revision)
+            get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
             hf_hub_download(source.repository, FILE, revision=source.revision, tqdm_class=Relay)
         except (OSError, httpx2.HTTPError) as error:
             if isinstance(error, OSError) and error.errno:  # The disk's fault, not the network's.

@@ -67,6 +67,9 @@ def test_colour_gets_the_white_border_of_the_labelled_frames(real_data):
     assert np.abs(extent(ours) - extent(theirs)).max() <= 1
 
 
+RED = (99, 0, 0)
+
+
 @settings(max_examples=8)
 @given(st.floats(-0.4, 0.4), st.floats(-0.3, 0.3), st.floats(0.8, 3))
 def test_a_near_spot_lands_where_the_colour_camera_sees_it(across, down, distance):
@@ -76,18 +79,21 @@ def test_a_near_spot_lands_where_the_colour_camera_sees_it(across, down, distanc
         matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
         still = np.zeros(3)
         pixel = cv2.projectPoints(point[None], still, still, matrix, np.array(distortion))[0]
-        return cv2.circle(picture, np.rint(pixel.ravel()).astype(int).tolist(), 7, value, -1)
+        rows, columns = np.indices(picture.shape[:2])
+        x, y = pixel.ravel()
+        picture[np.hypot(columns - x, rows - y) < 7] = value
+        return picture
 
     point = np.array([across, down, 1]) * distance
     in_colour = kinect.ROTATION @ point + kinect.TRANSLATION
     near = int(units_of(distance)[0, 0])
     units = draw(units_of(8.0), point, kinect.DEPTH_CAMERA, kinect.DEPTH_DISTORTION, near)
-    rgb = draw(np.zeros((480, 640, 3), np.uint8), in_colour, NYUV2, kinect.COLOUR_DISTORTION, 99)
+    rgb = draw(np.zeros((480, 640, 3), np.uint8), in_colour, NYUV2, kinect.COLOUR_DISTORTION, RED)
 
     metres, straight = kinect.register_depth(units), kinect.undistort_colour(rgb)
     spot = np.isclose(metres, distance, rtol=0.01)
     seen = (straight[..., 0] > 50) & (straight[..., 1] == 0)
-    assert np.abs(np.argwhere(spot).mean(0) - np.argwhere(seen).mean(0)).max() < 1.2
+    assert np.abs(np.argwhere(spot).mean(0) - np.argwhere(seen).mean(0)).max() < 1
     assert len(np.unique(metres)) == 3  # holes, the spot and the wall, with nothing between
 
 

@@ -44,7 +44,7 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**9)  # meant as "no limit"
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setitem(hub.SOURCES, "net", SOURCE)
         monkeypatch.delenv(hub.FOLDER_VARIABLE, raising=False)

@@ -15,6 +15,8 @@ from lsdgf.progress import SILENT, Progress
 FOLDER_VARIABLE = "LSDGF_PRETRAINED"
 FILE = "model.safetensors"
 
+_LONGEST_WAIT = 24 * 3600  # seconds. From 25 days on, the HTTP client overflows as it connects.
+
 
 @dataclass(frozen=True)
 class Source:
@@ -115,6 +117,7 @@ def _download(name: str, progress: Progress) -> None:
     from tqdm import tqdm
 
     source = SOURCES[name]
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     progress.say(f"Downloading {source.repository} ({source.size // MB} MB), once.")
     with counting_bytes(progress, name, source.size) as reached:
 

@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument(
         "--models",
         nargs="+",
-        default=["fast"],
+        default=["fast", "default"],
         help="for vit, models, onnx, video",
     )
     arguments = parser.parse_args()

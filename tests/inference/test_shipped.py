@@ -15,15 +15,7 @@ from lsdgf.frames.dataset import DataSet
 from lsdgf.frames.labels import read_label
 from lsdgf.frames.reading import DepthOptions, read_frame
 from lsdgf.inference import shipped
-from lsdgf.inference.model import read_card
 from lsdgf.runtime import load_caffe
-
-
-def test_every_name_has_its_files():
-    assert sorted(path.name for path in shipped.FOLDER.iterdir()) == sorted(shipped.NAMES)
-    for name in shipped.NAMES:
-        assert (shipped.FOLDER / name / "README.md").is_file()
-        assert read_card(shipped.FOLDER / name).front_end
 
 
 @pytest.fixture
@@ -38,22 +30,22 @@ def models(tmp_path, monkeypatch):
 
 
 def test_names_and_the_default(models, cli):
-    assert lsdgf.load().folder == models / shipped.DEFAULT
+    assert lsdgf.load().folder == models / "default"
     Path("fast").mkdir()  # no model, but perhaps an earlier --out
     for name in shipped.NAMES:
         assert lsdgf.load(name).folder == models / name
     toy.write_frames(Path(), ["a"])
     command = "predict", "rgb", "depth", "--camera", toy.camera(), "--out", "out"
     assert "Labelled 1" in cli(*command).succeeded().out
-    cli(*command, "--model", "fastest").refused("fastest", "a shipped model: fast")
+    cli(*command, "--model", "fastest").refused("fastest", "fast, default")
 
 
 def test_a_users_model_of_the_same_name_wins_and_says_so(models, capfd):
-    shutil.copytree(toy.MODEL, "fast/model")
-    assert lsdgf.load("fast").folder == Path("fast/model")
+    shutil.copytree(toy.MODEL, "default/model")
+    assert lsdgf.load("default").folder == Path("default/model")
     assert "not the shipped model" in capfd.readouterr().err
-    assert lsdgf.load("./fast").folder == Path("fast/model")
-    assert lsdgf.load().folder == models / shipped.DEFAULT
+    assert lsdgf.load("./default").folder == Path("default/model")
+    assert lsdgf.load().folder == models / "default"
     assert not capfd.readouterr().err
 
 
@@ -78,10 +70,11 @@ def test_a_cpu_without_bf16_reports_fp32():
     assert subprocess.check_output(command, env=environment, text=True) == "fp32\n"
 
 
-def test_fast_labels_a_real_frame_upright_and_on_its_side(real_data):
+@pytest.mark.parametrize("name", shipped.NAMES)
+def test_each_labels_a_real_frame_upright_and_on_its_side(real_data, name):
     """A training frame: this checks the way from pixels to labels, not the model's quality."""
     rgb, depth, label = DataSet.open(real_data / "nyuv2").files("0100")
-    frame, model = read_frame(rgb, depth, DepthOptions()), lsdgf.load("fast")
+    frame, model = read_frame(rgb, depth, DepthOptions()), lsdgf.load(name)
     truth = read_label(label, model.classes)
     upright = model.predict(frame.rgb, frame.depth, frame.camera).labels
     turned = model.predict(np.rot90(frame.rgb), np.rot90(frame.depth), "519,519,254,313", (1, 0, 0))

@@ -53,7 +53,7 @@ PrecisionOption = Annotated[
         help="The arithmetic. bf16 is faster where the device has it, and tf32 on a GPU.",
     ),
 ]
-MODEL_HELP = "fast, which ships with lsdgf; a model folder; or a finished run."
+MODEL_HELP = "fast or default, which ship with lsdgf; a model folder; or a finished run."
 FlipOption = Annotated[
     bool, Option("--flip", help="Average with the mirrored frame's result: twice the work.")
 ]

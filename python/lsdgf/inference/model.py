@@ -200,7 +200,7 @@ def load(
     pretrained: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Model:
-    """Open the shipped model ("fast", the default), a model folder, or a finished run.
+    """Open a shipped model ("fast" or "default"), a model folder, or a finished run.
 
     `precision` is "fp32", "tf32" or "bf16", by default the model's own. With `flip` and several
     `scales`, the probabilities are averaged over those views of each frame. A pretrained front end

@@ -8,14 +8,13 @@ from lsdgf.inference.card import ModelCard
 from lsdgf.progress import SILENT, Progress
 
 FOLDER = Path(__file__).parents[1] / "models"
-DEFAULT = "fast"
-NAMES = (DEFAULT,)
+NAMES = ("fast", "default")
 
 
 def find_model(given: str | os.PathLike[str] | None, progress: Progress = SILENT) -> Path:
     """Only text can name a shipped model, and a user's own model of that name comes first."""
     if given is None:
-        return FOLDER / DEFAULT
+        return FOLDER / "default"
     if not isinstance(given, str):
         return _model_in(Path(given))
     if given in NAMES:

@@ -15,7 +15,15 @@ from lsdgf.frames.dataset import DataSet
 from lsdgf.frames.labels import read_label
 from lsdgf.frames.reading import DepthOptions, read_frame
 from lsdgf.inference import shipped
+from lsdgf.inference.model import read_card
 from lsdgf.runtime import load_caffe
+
+
+def test_every_name_has_its_files():
+    assert sorted(path.name for path in shipped.FOLDER.iterdir()) == sorted(shipped.NAMES)
+    for name in shipped.NAMES:
+        assert (shipped.FOLDER / name / "README.md").is_file()
+        assert read_card(shipped.FOLDER / name).front_end
 
 
 @pytest.fixture

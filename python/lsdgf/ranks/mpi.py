@@ -23,7 +23,7 @@ from lsdgf.ranks.team import Ending, Team
 from lsdgf.signals import deferred_signals
 
 _PATIENCE = 10.0  # seconds that a failed rank waits for the others, before it aborts the job
-_LONGEST_NAP = 0.02
+_AWAKE, _LONGEST_NAP = 0.05, 0.02  # seconds
 # In floats. Shorter arrays go together, and longer ones in pieces that stay in the cache.
 _SHORT, _PIECE = 1 << 15, 1 << 18
 
@@ -84,12 +84,18 @@ class MpiTeam(Team):
                     self._world.Allreduce(MPI.IN_PLACE, array[start : start + _PIECE])
 
     def _meet(self, value: Any, deadline: float = math.inf) -> list[Any]:
-        """MPI's own waiting spins. Naps leave the core to other threads, and add a fiftieth."""
+        """MPI's own waiting keeps the core from other threads, and this does not.
+
+        A core that has slept is slow to wake, so only long waits nap. That adds a fiftieth.
+        """
         started, everyone = time.monotonic(), self._world.Ibarrier()
         while not everyone.Test():
             if (now := time.monotonic()) > deadline:
                 raise TimeoutError
-            time.sleep(min((now - started) / 50, _LONGEST_NAP))
+            if now - started < _AWAKE:
+                os.sched_yield()
+            else:
+                time.sleep(min((now - started) / 50, _LONGEST_NAP))
         return self._world.allgather(value)
 
     def _leave(self, ours: Ending) -> Ending:

@@ -92,8 +92,8 @@ class _Job:
         self.clock += turn
 
     def close(self) -> None:
-        self._signal(signal.SIGKILL)
-        self.process.communicate()
+        with self.process:
+            self._signal(signal.SIGKILL)
 
     @property
     def is_timed(self) -> bool:

@@ -28,6 +28,7 @@ def vit(setting: Setting) -> None:
     for name in setting.models:
         model = lsdgf.load(name)
         folder, card = model.folder, model.card
+        precisions = dict.fromkeys(["fp32", model.precision])  # bf16 only where the CPU has it
         blobs = model.prepare(make_sample(setting.frame, card.cues)).passes[0].blobs
         del model
         definition, layers = read_net(folder, card)
@@ -35,7 +36,7 @@ def vit(setting: Setting) -> None:
         with weights.open("wb") as file:
             pickle.dump(dict(layers), file)
         size = "×".join(map(str, blobs["rgb"].shape[2:]))
-        for precision in ("fp32", "bf16"):
+        for precision in precisions:
             work = ModelWork(folder, layers_of(definition), weights, blobs, precision)
             compare_row(f"`{name}`, {size}, {precision}", "model", work, setting)
 

@@ -28,7 +28,7 @@ def vit(setting: Setting) -> None:
     for name in setting.models:
         model = lsdgf.load(name)
         folder, card = model.folder, model.card
-        precisions = dict.fromkeys(["fp32", model.precision])  # bf16 only where the CPU has it
+        precisions = dict.fromkeys(["fp32", model.precision])  # bf16 only if it is used here
         blobs = model.prepare(make_sample(setting.frame, card.cues)).passes[0].blobs
         del model
         definition, layers = read_net(folder, card)
